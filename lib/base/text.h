@@ -1,0 +1,42 @@
+/* Small operations on text. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct words {
+    const char **items;
+    size_t count;
+};
+
+/* Equal, where NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+
+/* What follows `prefix` in `text`, or NULL if it does not start so. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Without white space at either end, the no-break space that comes with pasted text included. */
+struct span text_trim(struct span text);
+
+/* The trimmed, non-empty pieces between any of the `separators`. */
+struct words text_split(struct arena *arena, const char *text, const char *separators);
+
+bool words_contain(struct words words, const char *word);
+
+/* Digits only, up to 18 of them. */
+bool text_to_count(struct span text, int64_t *count);
+
+/* Valid UTF-8 without a NUL: what PostgreSQL takes as text. */
+bool text_is_utf8(struct span text);
+
+/* Appends untrusted text for a log or a terminal: control characters become \xNN. */
+void text_add_printable(struct buffer *out, const char *text);
+
+/* Appends untrusted text as one value of a log line: in quotes, unless it is a plain word. */
+void text_add_quoted(struct buffer *out, const char *text);
+
+#endif

@@ -1,0 +1,7 @@
+/* The release that these sources build. */
+#ifndef BASE_VERSION_H
+#define BASE_VERSION_H
+
+#define PAIDONCE_VERSION "1.0.0"
+
+#endif

@@ -1,0 +1,22 @@
+/* Secrets as providers show them, turned into keys. */
+#ifndef SIGNATURE_KEYS_H
+#define SIGNATURE_KEYS_H
+
+#include "signature/scheme.h"
+
+struct key {
+    struct span bytes;
+    bool is_public; /* an Ed25519 public key: never to be used for an HMAC */
+};
+
+struct keys {
+    struct key *items;
+    size_t count;
+};
+
+/* Adds every reading of `secret` that the scheme allows, and fails if there is none. The keys
+ * borrow from `secret` and the arena. */
+bool keys_add(struct arena *arena, const struct scheme *scheme, const char *secret,
+              struct keys *keys, struct error *err);
+
+#endif
