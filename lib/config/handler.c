@@ -1,0 +1,88 @@
+#include "config/handler.h"
+
+#include "config/database.h"
+#include "config/secret.h"
+#include "config/source.h"
+
+#include <string.h>
+
+static bool read_topics(const struct settings_context *context, const char *value, void *target,
+                        struct error *err) {
+    static const char *const known[] = {"order.paid",       "payment.refunded", "payment.disputed",
+                                        "message.received", "account.low",      "alert"};
+    struct words *topics = target;
+    *topics = text_split(context->arena, value, ", \t");
+    for (size_t i = 0, index; i < topics->count; i++) {
+        if (!settings_choose(topics->items[i], known, COUNT(known), &index, err))
+            return false;
+        topics->items[i] = known[index];
+    }
+    return topics->count > 0 || FAIL(err, CAUSE_CONFIG, "lists nothing");
+}
+
+/* Splits at spaces, except within single or double quotes. Nothing else is special. */
+static bool read_command(const struct settings_context *context, const char *value, void *target,
+                         struct error *err) {
+    struct words *argv = target;
+    char *out = arena_alloc(context->arena, strlen(value) + 1);
+    for (const char *at = value; *(at += strspn(at, " \t")) != '\0'; out++) {
+        *ARENA_PUSH(context->arena, *argv) = out;
+        char quote = '\0';
+        for (; *at != '\0' && (quote != '\0' || strchr(" \t", *at) == NULL); at++)
+            if (quote != '\0' ? *at == quote : *at == '"' || *at == '\'')
+                quote ^= *at;
+            else
+                *out++ = *at;
+        if (quote != '\0')
+            return FAIL(err, CAUSE_CONFIG, "a quote is never closed");
+    }
+    *ARENA_PUSH(context->arena, *argv) = NULL;
+    return (--argv->count > 0 && argv->items[0][0] == '/') ||
+           FAIL(err, CAUSE_CONFIG, "must start with the program's absolute path");
+}
+
+#define AT(member) offsetof(struct handler, member)
+static const struct setting settings[] = {
+    {"topics", read_topics, AT(topics), "order.paid", SETTING_REQUIRED},
+    {"exec", read_command, AT(argv), "/home/shop/bin/ship --quiet", SETTING_KEEPS_QUOTES},
+    {"url", setting_url, AT(url), "https://shop.example/paid", 0},
+    {"sql", setting_qualified_name, AT(function), "public.ship", SETTING_KEEPS_QUOTES},
+    SECRET_SETTINGS("secret", AT(secrets), SETTING_REPEATS),
+    {"timeout", setting_duration, AT(timeout_s), "60s", 0},
+    {0},
+};
+
+bool handler_read(const struct settings_context *context, const struct ini_section *section,
+                  struct handler *handler, struct error *err) {
+    *handler = (struct handler){.section = section, .name = section->name, .timeout_s = 60};
+    if (!settings_apply(context, section, settings, handler, err))
+        return false;
+    if ((handler->argv.count > 0) + (handler->url != NULL) + (handler->function != NULL) != 1)
+        return INI_FAIL(err, section, "exec", "set exactly one of exec, url and sql");
+    handler->kind = handler->url ? HANDLER_URL : handler->function ? HANDLER_SQL : HANDLER_EXEC;
+    if (handler->kind != HANDLER_URL)
+        return handler->secrets.count == 0 ||
+               INI_FAIL(err, section, "secret", "only a url handler is signed; remove it");
+    struct scheme scheme = scheme_standard_webhooks();
+    return secrets_to_keys(context, section, handler->secrets, &scheme, &handler->keys, err);
+}
+
+bool handlers_check(const struct handler *handlers, size_t count, struct error *err) {
+    for (size_t later = 1; later < count; later++)
+        for (size_t earlier = 0; earlier < later; earlier++)
+            for (size_t i = 0; i < handlers[later].topics.count; i++) {
+                const char *topic = handlers[later].topics.items[i];
+                if (words_contain(handlers[earlier].topics, topic))
+                    return INI_FAIL(err, handlers[later].section, "topics",
+                                    "%s already goes to handler %s; remove it from one of them",
+                                    topic, handlers[earlier].name);
+            }
+    return true;
+}
+
+const struct outbox_config outbox_defaults = {.concurrency = 4};
+
+const struct setting outbox_settings[] = {
+    {"concurrency", setting_count, offsetof(struct outbox_config, concurrency), "4", 0},
+    {0},
+};

@@ -1,0 +1,36 @@
+/* The [handler NAME] sections, and the [outbox] section that governs them all. */
+#ifndef CONFIG_HANDLER_H
+#define CONFIG_HANDLER_H
+
+#include "base/settings.h"
+#include "signature/keys.h"
+
+enum handler_kind { HANDLER_EXEC, HANDLER_URL, HANDLER_SQL };
+
+struct handler {
+    const struct ini_section *section;
+    const char *name;
+    struct words topics;
+    enum handler_kind kind;
+    struct words argv; /* exec: followed by a NULL that is not counted */
+    const char *url;
+    struct words secrets;
+    struct keys keys;     /* url: as Standard Webhooks takes them */
+    const char *function; /* sql: a name, as written */
+    int64_t timeout_s;
+};
+
+bool handler_read(const struct settings_context *context, const struct ini_section *section,
+                  struct handler *handler, struct error *err);
+
+/* Checks that no topic has two handlers. */
+bool handlers_check(const struct handler *handlers, size_t count, struct error *err);
+
+struct outbox_config {
+    int64_t concurrency;
+};
+
+extern const struct outbox_config outbox_defaults;
+extern const struct setting outbox_settings[];
+
+#endif

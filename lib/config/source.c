@@ -1,0 +1,112 @@
+#include "config/source.h"
+
+#include "config/secret.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool is_plain_name(const char *name) {
+    size_t size = 0;
+    while (isalnum((unsigned char)name[size]) ||
+           (size > 0 && name[size] && strchr("-_.", name[size])))
+        size++;
+    return name[size] == '\0' && size <= SOURCE_NAME_BYTES;
+}
+
+static bool read_provider(const struct settings_context *context, const char *value, void *target,
+                          struct error *err) {
+    const struct embedded_file *builtin = provider_builtin(value);
+    if (builtin != NULL)
+        return provider_parse_builtin(context->arena, builtin, target, err);
+    if (strpbrk(value, "/.") == NULL)
+        return FAIL(err, CAUSE_CONFIG,
+                    "is neither built in (see `paidonce providers`) nor a path such as acme.ini");
+    const char *path;
+    struct span text;
+    return setting_path(context, value, &path, err) &&
+           settings_read_file(context, path, &text, err) &&
+           provider_parse(context->arena, path, text, target, err);
+}
+
+bool setting_url(const struct settings_context *context, const char *value, void *target,
+                 struct error *err) {
+    const char *rest = text_after(value, "https://");
+    rest = rest ? rest : text_after(value, "http://");
+    if (rest == NULL || *rest == '\0' || strpbrk(rest, " \t") != NULL)
+        return FAIL(err, CAUSE_CONFIG, "must be an http:// or https:// URL without spaces");
+    return setting_text(context, value, target, err);
+}
+
+#define AT(member) offsetof(struct source, member)
+static const struct setting settings[] = {
+    {"provider", read_provider, AT(provider), "stripe", SETTING_REQUIRED | SETTING_NAMES_A_FILE},
+    SECRET_SETTINGS("secret", AT(secrets), SETTING_REPEATS),
+    {"scope", setting_text, AT(scope), "second-account", 0},
+    {"order_prefix", setting_text, AT(order_prefix), "shop-", 0},
+    {"public_url", setting_url, AT(public_url), "https://shop.example/hooks/shop", 0},
+    {"window", setting_duration, AT(window_s), "5m", 0},
+    SECRET_SETTINGS("api_key", AT(api_keys), 0),
+    {"api_url", setting_url, AT(api_url), "https://api.provider.example", 0},
+    {0},
+};
+
+bool source_read(const struct settings_context *context, const struct ini_section *section,
+                 struct source *source, struct error *err) {
+    *source = (struct source){.section = section, .name = section->name};
+    if (!is_plain_name(source->name))
+        return INI_FAIL(err, section, NULL,
+                        "the name goes into a URL; use up to 63 letters, digits, -, _ and .");
+    if (strcmp(source->name, "health") == 0)
+        return INI_FAIL(err, section, NULL, "this name is the health check's; choose another");
+    if (!settings_apply(context, section, settings, source, err))
+        return false;
+
+    struct scheme *scheme = &source->provider.scheme;
+    source->scope = source->scope ? source->scope : source->provider.name;
+    if (!is_plain_name(source->scope))
+        return INI_FAIL(err, section, "scope",
+                        "it, or else the provider's name, must be up to 63 letters, digits, -, _ "
+                        "and .; change it");
+    if (scheme_signs(scheme, PART_URL) && source->public_url == NULL)
+        return INI_FAIL(
+            err, section, "public_url",
+            "is missing, and this provider signs it; add the URL exactly as registered");
+    if (source->window_s > 0 && !scheme_has_timestamp(scheme))
+        return INI_FAIL(err, section, "window", "this provider signs no time; remove this line");
+    if (source->window_s > 0)
+        scheme->window_s = source->window_s;
+    if (source->api_keys.count > 1)
+        return INI_FAIL(err, section, "api_key", "is given in more than one way; keep one");
+    return secrets_to_keys(context, section, source->secrets, scheme, &source->keys, err);
+}
+
+static bool check_pair(const struct source *older, const struct source *newer, struct error *err) {
+    const struct provider *provider = &newer->provider;
+    const struct source *unstated = !ini_find(newer->section, "scope")   ? newer
+                                    : !ini_find(older->section, "scope") ? older
+                                                                         : NULL;
+    if (unstated != NULL && text_equal(provider->name, older->provider.name) &&
+        !provider->global_ids)
+        return INI_FAIL(err, unstated->section, "scope",
+                        "is missing: sources %s and %s both use %s, whose ids may repeat between "
+                        "accounts. State a scope in each: the same for one account, different for "
+                        "two. The older source keeps its keys with scope = %s",
+                        older->name, newer->name, provider->name, provider->name);
+    /* An event is judged once per scope, so all its sources must judge alike. */
+    if (text_equal(older->scope, newer->scope) &&
+        !text_equal(older->order_prefix, newer->order_prefix))
+        return INI_FAIL(
+            err, newer->section, "order_prefix",
+            "differs from that of source %s, which has the same scope; make them equal, "
+            "or give separate accounts separate scopes",
+            older->name);
+    return true;
+}
+
+bool sources_check(const struct source *sources, size_t count, struct error *err) {
+    for (size_t newer = 1; newer < count; newer++)
+        for (size_t older = 0; older < newer; older++)
+            if (!check_pair(&sources[older], &sources[newer], err))
+                return false;
+    return true;
+}

@@ -1,0 +1,32 @@
+/* A [source NAME] section: one endpoint of one provider account. */
+#ifndef CONFIG_SOURCE_H
+#define CONFIG_SOURCE_H
+
+#include "provider/event.h"
+#include "signature/keys.h"
+
+enum { SOURCE_NAME_BYTES = 63 };
+
+struct source {
+    const struct ini_section *section;
+    const char *name;
+    const char *scope; /* that its keys belong to */
+    struct provider provider;
+    struct words secrets;
+    struct keys keys;
+    const char *order_prefix, *public_url; /* may be NULL */
+    int64_t window_s;                      /* already applied to the provider's scheme */
+    struct words api_keys;                 /* none or one */
+    const char *api_url;                   /* NULL: the provider's own */
+};
+
+bool source_read(const struct settings_context *context, const struct ini_section *section,
+                 struct source *source, struct error *err);
+
+/* Checks that no two sources could mistake each other's ids for their own. */
+bool sources_check(const struct source *sources, size_t count, struct error *err);
+
+/* Reads a const char * that starts with http:// or https://. */
+setting_reader setting_url;
+
+#endif

@@ -1,0 +1,97 @@
+#include "provider/document.h"
+
+#include "base/text.h"
+#include "provider/form.h"
+
+#include <ctype.h>
+#include <json-c/json.h>
+#include <limits.h>
+
+struct json_object *document_parse_json(struct span text, struct error *err) {
+    if (text.size > INT_MAX) { /* json-c counts in int */
+        error_set(err, CAUSE_UNREADABLE, "the body is too large to parse");
+        return NULL;
+    }
+    struct json_tokener *parser = memory_must(json_tokener_new_ex(DOCUMENT_DEPTH));
+    /* Not VALIDATE_UTF8: a stray byte in a buyer's name must not keep money from being booked. */
+    json_tokener_set_flags(parser, JSON_TOKENER_STRICT);
+    struct json_object *root = json_tokener_parse_ex(parser, text.data, (int)text.size);
+    size_t parsed = json_tokener_get_parse_end(parser);
+    json_tokener_free(parser);
+    if (parsed == text.size &&
+        (json_object_is_type(root, json_type_object) || json_object_is_type(root, json_type_array)))
+        return root;
+    error_set(err, CAUSE_UNREADABLE, "the body is not JSON (at byte %zu of %zu)", parsed,
+              text.size);
+    json_object_put(root);
+    return NULL;
+}
+
+static struct json_object *find(struct json_object *from, const char *pointer) {
+    struct json_object *value = NULL;
+    return from != NULL && json_pointer_get(from, pointer, &value) == 0 ? value : NULL;
+}
+
+bool document_open(struct arena *arena, struct span body, enum body_format format,
+                   struct batch batch, struct document *document, struct error *err) {
+    struct json_object *root =
+        format == BODY_FORM ? form_parse(body, err) : document_parse_json(body, err);
+    *document = (struct document){.root = root};
+    if (root == NULL)
+        return false;
+    if (batch.array == NULL) {
+        *ARENA_PUSH(arena, *document) = (struct item){root, root};
+        return true;
+    }
+    struct json_object *array = find(root, batch.array);
+    if (!json_object_is_type(array, json_type_array))
+        return FAIL(err, CAUSE_UNREADABLE, "the batch at %s/* is not an array", batch.array);
+    size_t count = json_object_array_length(array);
+    if (count > BATCH_ITEMS)
+        return FAIL(err, CAUSE_UNREADABLE, "the batch has %zu items; the limit is %d", count,
+                    BATCH_ITEMS);
+    for (size_t i = 0; i < count; i++)
+        *ARENA_PUSH(arena, *document) =
+            (struct item){root, find(json_object_array_get_idx(array, i), batch.within)};
+    return true;
+}
+
+void document_close(struct document *document) {
+    json_object_put(document->root);
+    *document = (struct document){0};
+}
+
+struct json_object *item_find(const struct item *item, const char *pointer) {
+    const char *from_root = text_after(pointer, "..");
+    struct json_object *value =
+        from_root ? find(item->root, from_root) : find(item->object, pointer);
+    bool empty =
+        json_object_is_type(value, json_type_string) && json_object_get_string_len(value) == 0;
+    return empty ? NULL : value;
+}
+
+struct span value_text(struct json_object *value) {
+    if (json_object_is_type(value, json_type_string))
+        return (struct span){json_object_get_string(value),
+                             (size_t)json_object_get_string_len(value)};
+    return span_of(value ? json_object_get_string(value) : "");
+}
+
+bool value_is_scalar(struct json_object *value, struct error *err) {
+    switch (json_object_get_type(value)) {
+    case json_type_string:
+    case json_type_boolean:
+        return true;
+    case json_type_int: /* json-c turns every longer integer into one of these two */
+        return (json_object_get_uint64(value) != UINT64_MAX &&
+                json_object_get_int64(value) != INT64_MIN) ||
+               FAIL(err, CAUSE_UNREADABLE, "is an integer too long to be read exactly");
+    case json_type_double: { /* NaN and Infinity get past the parser */
+        struct span text = value_text(value);
+        return isdigit((unsigned char)text.data[text.size - 1]) ||
+               FAIL(err, CAUSE_UNREADABLE, "is not a number");
+    }
+    default:
+        return FAIL(err, CAUSE_UNREADABLE, "is an object or an array, not a value");
+    }
+}

@@ -1,0 +1,51 @@
+/* A parsed body, and the items in it that each make one event. */
+#ifndef PROVIDER_DOCUMENT_H
+#define PROVIDER_DOCUMENT_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+struct json_object;
+
+enum { BATCH_ITEMS = 1000, DOCUMENT_DEPTH = 128 };
+
+enum body_format { BODY_JSON, BODY_FORM };
+
+/* Where a batch keeps its items: the array, and the place within each element. */
+struct batch {
+    const char *array; /* NULL: the whole body is the one item */
+    const char *within;
+};
+
+struct item {
+    struct json_object *root, *object; /* borrowed from the document */
+};
+
+struct document {
+    struct json_object *root;
+    struct item *items;
+    size_t count;
+};
+
+/* One JSON object or array and nothing else. The caller puts the result. NULL, with
+ * CAUSE_UNREADABLE, otherwise. */
+struct json_object *document_parse_json(struct span text, struct error *err);
+
+/* Needs document_close whether it succeeds or fails with CAUSE_UNREADABLE. */
+bool document_open(struct arena *arena, struct span body, enum body_format format,
+                   struct batch batch, struct document *document, struct error *err);
+void document_close(struct document *document);
+
+/* The value at a JSON pointer from the item or, if the pointer starts with "..", from the body.
+ * NULL for what is absent, null or an empty string. */
+struct json_object *item_find(const struct item *item, const char *pointer);
+
+/* A string's bytes, or any other value as it was written. Borrowed from the document. */
+struct span value_text(struct json_object *value);
+
+/* Whether the value is a string, a boolean, or a number that value_text gives exactly. Otherwise
+ * fails with CAUSE_UNREADABLE and a phrase to put after the field's name. */
+bool value_is_scalar(struct json_object *value, struct error *err);
+
+#endif

@@ -1,0 +1,49 @@
+/* From a verified body to events. Every way in (webhook, spool, API, file, a person) ends in one of
+ * these. */
+#ifndef PROVIDER_EVENT_H
+#define PROVIDER_EVENT_H
+
+#include "provider/provider.h"
+
+/* An event whose id or type starts with this tests the way in, and is always ignored. */
+#define EVENT_PROBE_PREFIX "paidonce.probe."
+
+/* Why an event is stored without being applied. */
+enum verdict { VERDICT_NONE, VERDICT_IGNORED, VERDICT_UNREADABLE, VERDICT_WRONG_MODE };
+
+/* The decision that a verdict becomes; NULL for VERDICT_NONE. */
+const char *verdict_name(enum verdict verdict);
+
+struct event {
+    const char *id;
+    const char *type;    /* NULL if it could not be read */
+    int64_t occurred_at; /* unix seconds; 0 if not stated */
+    enum verdict verdict;
+    const char *note;        /* the cause of a verdict, or a rule's note; never body text */
+    const struct rule *rule; /* that matched, or NULL */
+    unsigned facts;
+    const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
+    bool foreign;                    /* its reference lacks the order_prefix: another shop's */
+};
+
+struct events {
+    struct event *items;
+    size_t count;
+};
+
+/* How one source reads its bodies. */
+struct reading {
+    const struct provider *provider;
+    bool test_mode;
+    const char *order_prefix; /* may be NULL */
+};
+
+/* Never fails and never returns none: what cannot be used is an event with a verdict, under an id
+ * that no other body has. `signed_id` may be NULL. The result lives in the arena. */
+struct events events_read(struct arena *arena, struct reading reading, struct span body,
+                          const char *signed_id);
+
+/* Sets the order from a reference as the provider has it, minding the order_prefix. */
+void event_set_reference(struct event *event, const char *order_prefix, const char *reference);
+
+#endif

@@ -1,0 +1,55 @@
+#include "provider/fact.h"
+
+const struct field_kind field_kinds[FIELD_COUNT] = {
+    [FIELD_PAYMENT] = {"payment", "payment_id"},
+    [FIELD_ORDER] = {"order", "reference"},
+    [FIELD_ACCOUNT] = {"account", "account"},
+    [FIELD_ID] = {"id", "item_id"},
+    [FIELD_CURRENCY] = {"currency", "currency"},
+    [FIELD_AMOUNT] = {"amount", "amount"},
+    [FIELD_MESSAGE] = {"message", "message_id"},
+    [FIELD_STATUS] = {"status", "status"},
+    [FIELD_FROM] = {"from", "sender"},
+    [FIELD_TO] = {"to", "recipient"},
+    [FIELD_TEXT] = {"text", "text"},
+};
+
+enum {
+    PAYMENT = BIT(FIELD_PAYMENT),
+    ACCOUNT = BIT(FIELD_ACCOUNT),
+    ID = BIT(FIELD_ID),
+    MONEY = BIT(FIELD_AMOUNT) | BIT(FIELD_CURRENCY),
+    PAYEE = BIT(FIELD_ORDER) | ACCOUNT,
+    CONTENT = BIT(FIELD_STATUS) | BIT(FIELD_FROM) | BIT(FIELD_TO) | BIT(FIELD_TEXT),
+};
+
+const struct fact_kind fact_kinds[FACT_COUNT] = {
+    [FACT_PAID] = {"paid", PAYMENT, PAYEE | MONEY, true},
+    [FACT_PENDING] = {"pending", PAYMENT, PAYEE, false},
+    [FACT_FAILED] = {"failed", PAYMENT, PAYEE, false},
+    [FACT_PAYMENT_REVERSED] = {"payment_reversed", PAYMENT, PAYEE, true},
+    [FACT_REFUND] = {"refund", PAYMENT | ID | MONEY, PAYEE, true},
+    [FACT_REFUND_TOTAL] = {"refund_total", PAYMENT | MONEY, PAYEE, true},
+    [FACT_REFUND_FAILED] = {"refund_failed", PAYMENT | ID, PAYEE | MONEY, true},
+    [FACT_DISPUTE] = {"dispute", PAYMENT | ID, PAYEE | MONEY, false},
+    [FACT_CHARGEBACK] = {"chargeback", PAYMENT | ID, PAYEE | MONEY, true},
+    [FACT_CHARGEBACK_REVERSED] = {"chargeback_reversed", PAYMENT | ID, PAYEE | MONEY, true},
+    [FACT_CREDIT] = {"credit", ACCOUNT | ID | MONEY, 0, true},
+    [FACT_DEBIT] = {"debit", ACCOUNT | ID | MONEY, 0, true},
+    [FACT_CREDIT_REVERSED] = {"credit_reversed", ID, ACCOUNT, true},
+    [FACT_DEBIT_REVERSED] = {"debit_reversed", ID, ACCOUNT, true},
+    [FACT_MESSAGE] = {"message", BIT(FIELD_MESSAGE), ACCOUNT | CONTENT, false},
+    [FACT_REVIEW] = {"review", 0, PAYMENT | PAYEE, false},
+    [FACT_LOOKUP] = {"lookup", ID, 0, false},
+};
+
+struct fact_kind facts_combined(unsigned facts) {
+    struct fact_kind all = {0};
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        if (facts & BIT(fact)) {
+            all.needs |= fact_kinds[fact].needs;
+            all.takes |= fact_kinds[fact].takes;
+            all.moves_money |= fact_kinds[fact].moves_money;
+        }
+    return all;
+}

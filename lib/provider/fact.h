@@ -1,0 +1,62 @@
+/* What an event can say, and the fields that it says it with. All names here are public. */
+#ifndef PROVIDER_FACT_H
+#define PROVIDER_FACT_H
+
+#include <stdbool.h>
+
+enum field {
+    FIELD_PAYMENT,
+    FIELD_ORDER,
+    FIELD_ACCOUNT,
+    FIELD_ID, /* of the refund, dispute, credit or debit; for a look-up, of what to fetch */
+    FIELD_CURRENCY,
+    FIELD_AMOUNT, /* after the currency, which gives its decimals */
+    FIELD_MESSAGE,
+    FIELD_STATUS,
+    FIELD_FROM,
+    FIELD_TO,
+    FIELD_TEXT,
+    FIELD_COUNT
+};
+
+enum fact {
+    FACT_PAID,
+    FACT_PENDING,
+    FACT_FAILED,
+    FACT_PAYMENT_REVERSED,
+    FACT_REFUND,
+    FACT_REFUND_TOTAL,
+    FACT_REFUND_FAILED,
+    FACT_DISPUTE,
+    FACT_CHARGEBACK,
+    FACT_CHARGEBACK_REVERSED,
+    FACT_CREDIT,
+    FACT_DEBIT,
+    FACT_CREDIT_REVERSED,
+    FACT_DEBIT_REVERSED,
+    FACT_MESSAGE,
+    FACT_REVIEW,
+    FACT_LOOKUP,
+    FACT_COUNT
+};
+
+/* Sets of fields and of facts are bits in an unsigned. */
+#define BIT(member) (1U << (member))
+
+struct field_kind {
+    const char *name;   /* in a provider file */
+    const char *column; /* in the SQL type paidonce.event */
+};
+extern const struct field_kind field_kinds[FIELD_COUNT];
+
+struct fact_kind {
+    const char *name;
+    unsigned needs, takes; /* fields: required, and optional */
+    bool moves_money;      /* an event has at most one such fact, as it has one ledger row */
+};
+extern const struct fact_kind fact_kinds[FACT_COUNT];
+
+/* What a set of facts needs and takes together. */
+struct fact_kind facts_combined(unsigned facts);
+
+#endif

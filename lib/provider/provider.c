@@ -1,0 +1,205 @@
+#include "provider/provider.h"
+
+#include "provider/coverage.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool read_format(const struct settings_context *context, const char *value, void *target,
+                        struct error *err) {
+    (void)context, (void)target;
+    return strcmp(value, "1") == 0 || FAIL(err, CAUSE_CONFIG, "this release reads only format 1");
+}
+
+static bool read_body_format(const struct settings_context *context, const char *value,
+                             void *target, struct error *err) {
+    (void)context;
+    static const char *const names[] = {[BODY_JSON] = "json", [BODY_FORM] = "form"};
+    size_t index;
+    if (!settings_choose(value, names, COUNT(names), &index, err))
+        return false;
+    *(enum body_format *)target = (enum body_format)index;
+    return true;
+}
+
+static bool read_batch(const struct settings_context *context, const char *value, void *target,
+                       struct error *err) {
+    const char *star = strstr(value, "/*");
+    if (*value != '/' || star == NULL || (star[2] != '\0' && star[2] != '/'))
+        return FAIL(err, CAUSE_CONFIG, "must be a pointer with * in place of the index");
+    *(struct batch *)target =
+        (struct batch){arena_copy(context->arena, value, (size_t)(star - value)), star + 2};
+    return true;
+}
+
+/* Unlike a rule's conditions, these replace inherited ones. */
+static bool read_mode(const struct settings_context *context, const char *value, void *target,
+                      struct error *err) {
+    *(struct conditions *)target = (struct conditions){0};
+    return *value == '\0' || conditions_read(context, value, target, err);
+}
+
+static bool read_decimals(const struct settings_context *context, const char *value, void *target,
+                          struct error *err) {
+    struct provider *provider = target;
+    struct words entries = text_split(context->arena, value, ",");
+    for (size_t i = 0; i < entries.count; i++) {
+        struct words pair = text_split(context->arena, entries.items[i], " \t");
+        struct decimals decimals = {.currency = "*"};
+        int64_t count;
+        if (pair.count != 2 || !text_to_count(span_of(pair.items[1]), &count) ||
+            count > AMOUNT_DIGITS ||
+            (strcmp(pair.items[0], "*") != 0 && !currency_parse(pair.items[0], decimals.currency)))
+            return FAIL(err, CAUSE_CONFIG, "each entry is a currency or *, and a number up to %d",
+                        AMOUNT_DIGITS);
+        decimals.count = (int)count;
+        *ARENA_PUSH(context->arena, provider->decimals) = decimals;
+    }
+    return true;
+}
+
+#define AT(member) offsetof(struct provider, member)
+static const struct setting provider_settings[] = {
+    {"format", read_format, 0, "1", SETTING_REQUIRED},
+    {"name", setting_text, AT(name), "acme-pay", 0},
+    {"title", setting_text, AT(title), "Acme Pay", SETTING_FREE_TEXT},
+    {"extends", setting_text, AT(base), "standard-webhooks", 0},
+    {"global_ids", setting_flag, AT(global_ids), "yes", 0},
+    {0},
+};
+static const struct setting event_settings[] = {
+    {"body", read_body_format, AT(format), "json", 0},
+    {"batch", read_batch, AT(batch), "/events/*", 0},
+    {"id", expression_read, AT(event_id), "/id", SETTING_KEEPS_QUOTES},
+    {"type", expression_read, AT(event_type), "/type", SETTING_KEEPS_QUOTES},
+    {"time", expression_read, AT(event_time), "/created", SETTING_MAY_BE_EMPTY},
+    {"live", read_mode, AT(is_live), "/livemode is true", SETTING_MAY_BE_EMPTY},
+    {"test", read_mode, AT(is_test), "/livemode is false", SETTING_MAY_BE_EMPTY},
+    {0},
+};
+static const struct setting amount_settings[] = {
+    {"unit", setting_minor_unit, AT(minor_units), "minor", 0},
+    {"decimals", read_decimals, 0, "ISK 2, IDR 0", SETTING_REPEATS},
+    {0},
+};
+
+/* A rule takes the place of an inherited one of its name. The others go to `added`. */
+static bool read_rule(const struct settings_context *context, const struct ini_section *section,
+                      struct rules *inherited, struct rules *added, struct error *err) {
+    for (size_t i = 0; i < inherited->count; i++)
+        if (text_equal(inherited->items[i].section->name, section->name))
+            return rule_read(context, section, &inherited->items[i], err);
+    return rule_read(context, section, ARENA_PUSH(context->arena, *added), err);
+}
+
+static bool read_section(const struct settings_context *context, const struct ini_section *section,
+                         struct provider *provider, struct rules *added, struct error *err) {
+    const char *kind = section->name ? "" : section->kind;
+    if (section->name != NULL && strcmp(section->kind, "rule") == 0)
+        return read_rule(context, section, &provider->rules, added, err);
+    if (strcmp(kind, "provider") == 0)
+        return settings_apply(context, section, provider_settings, provider, err);
+    if (strcmp(kind, "signature") == 0)
+        return scheme_read(context, section, &provider->scheme, err);
+    if (strcmp(kind, "event") == 0)
+        return settings_apply(context, section, event_settings, provider, err);
+    if (strcmp(kind, "amounts") == 0)
+        return settings_apply(context, section, amount_settings, provider, err);
+    if (strcmp(kind, "fields") == 0)
+        return rule_read_defaults(context, section, &provider->defaults, err);
+    return INI_FAIL(err, section, NULL,
+                    "unknown section; a provider file takes [provider], [signature], [event], "
+                    "[amounts], [fields] and [rule NAME]");
+}
+
+static bool read_file(struct arena *arena, const char *path, struct span text,
+                      struct provider *provider, const struct ini_section **head,
+                      struct error *err);
+
+/* Only built-in files can be extended, and they form no cycle. */
+static bool inherit(const struct settings_context *context, const struct ini_section *head,
+                    struct provider *provider, struct error *err) {
+    struct provider own = {0};
+    if (!settings_apply(context, head, provider_settings, &own, err))
+        return false;
+    if (own.base == NULL)
+        return true;
+    const struct embedded_file *file = provider_builtin(own.base);
+    if (file == NULL)
+        return INI_FAIL(err, head, "extends",
+                        "is not built in; choose one that `paidonce providers` lists");
+    return read_file(context->arena, file->name, (struct span){file->text, file->size}, provider,
+                     &head, err);
+}
+
+static bool read_file(struct arena *arena, const char *path, struct span text,
+                      struct provider *provider, const struct ini_section **head,
+                      struct error *err) {
+    struct settings_context context = {.arena = arena};
+    struct ini_file file;
+    if (!ini_file_parse(arena, path, text, &file, err))
+        return false;
+    if (file.count == 0 || strcmp(file.items[0].kind, "provider") != 0)
+        return FAIL(err, CAUSE_CONFIG, "%s:1: [provider]: is missing; start with it and format = 1",
+                    path);
+    *head = &file.items[0];
+    if (!inherit(&context, *head, provider, err))
+        return false;
+    struct rules rules = {0};
+    for (size_t i = 0; i < file.count; i++)
+        if (!read_section(&context, &file.items[i], provider, &rules, err))
+            return false;
+    for (size_t i = 0; i < provider->rules.count; i++)
+        *ARENA_PUSH(arena, rules) = provider->rules.items[i];
+    provider->rules = rules;
+    return true;
+}
+
+bool provider_parse(struct arena *arena, const char *path, struct span text,
+                    struct provider *provider, struct error *err) {
+    *provider = (struct provider){0};
+    const struct ini_section *head;
+    if (!read_file(arena, path, text, provider, &head, err))
+        return false;
+    if (provider->name == NULL ||
+        (ini_find(head, "name") == NULL && provider->rules.count > 0 &&
+         text_equal(provider->base, "standard-webhooks"))) /* which many providers share */
+        return INI_FAIL(err, head, "name", "is missing; add, for example, name = acme-pay");
+    if (provider->scheme.digest == NULL)
+        return INI_FAIL(err, head, NULL, "the file has no [signature] section; add one");
+    if (provider->event_id.count == 0 || provider->event_type.count == 0)
+        return INI_FAIL(err, head, NULL, "add an [event] section with id = /id and type = /type");
+    for (size_t i = 0; i < provider->rules.count; i++)
+        if (!rule_complete(&provider->rules.items[i], &provider->defaults, err))
+            return false;
+    return coverage_check(provider, head, err);
+}
+
+bool provider_parse_builtin(struct arena *arena, const struct embedded_file *file,
+                            struct provider *provider, struct error *err) {
+    bool ok =
+        provider_parse(arena, file->name, (struct span){file->text, file->size}, provider, err);
+    provider->base = file->name;
+    return ok;
+}
+
+const struct embedded_file *provider_builtin(const char *name) {
+    for (const struct embedded_file *file = builtin_providers; file->name != NULL; file++)
+        if (strcasecmp(file->name, name) == 0)
+            return file;
+    return NULL;
+}
+
+int provider_decimals(const struct provider *provider, const char *currency) {
+    if (!provider->minor_units)
+        return -1;
+    int any = currency_decimals(currency), named = -1;
+    for (size_t i = 0; i < provider->decimals.count; i++) {
+        const struct decimals *entry = &provider->decimals.items[i];
+        if (strcmp(entry->currency, currency) == 0)
+            named = entry->count;
+        else if (strcmp(entry->currency, "*") == 0)
+            any = entry->count;
+    }
+    return named >= 0 ? named : any;
+}

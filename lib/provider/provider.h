@@ -1,0 +1,54 @@
+/* A provider file, read: how requests are signed, and what their bodies mean. */
+#ifndef PROVIDER_PROVIDER_H
+#define PROVIDER_PROVIDER_H
+
+#include "base/embedded.h"
+#include "money/currency.h"
+#include "provider/rule.h"
+#include "signature/scheme.h"
+
+struct decimals {
+    char currency[CURRENCY_SIZE]; /* "*": any */
+    int count;
+};
+
+struct provider {
+    const char *name; /* its own or, lacking one, that of the provider that it extends */
+    const char *base; /* the built-in provider that it is or extends, or NULL */
+    const char *title;
+    bool global_ids; /* no two accounts share an id */
+    struct scheme scheme;
+
+    enum body_format format;
+    struct batch batch;
+    struct expression event_id, event_type, event_time;
+    struct conditions is_live, is_test;
+
+    bool minor_units;
+    struct {
+        struct decimals *items;
+        size_t count;
+    } decimals;
+
+    struct rule defaults;
+    struct rules {
+        struct rule *items; /* in the order in which they are tried */
+        size_t count;
+    } rules;
+};
+
+extern const struct embedded_file builtin_providers[];
+
+/* The built-in file of that name, or NULL. */
+const struct embedded_file *provider_builtin(const char *name);
+
+/* Reads a provider file into the arena. `path` is for messages. Errors are CAUSE_CONFIG. */
+bool provider_parse(struct arena *arena, const char *path, struct span text,
+                    struct provider *provider, struct error *err);
+bool provider_parse_builtin(struct arena *arena, const struct embedded_file *file,
+                            struct provider *provider, struct error *err);
+
+/* The decimals of this provider's minor unit for the currency, or -1 if it counts major units. */
+int provider_decimals(const struct provider *provider, const char *currency);
+
+#endif

@@ -1,0 +1,167 @@
+#include "provider/sample.h"
+
+#include "provider/form.h"
+#include "provider/verify.h"
+
+#include <inttypes.h>
+#include <json-c/json.h>
+#include <string.h>
+
+struct draft {
+    struct arena *arena;
+    struct item item;
+};
+
+const struct rule *sample_rule(const struct provider *provider, enum fact fact) {
+    for (size_t i = 0; i < provider->rules.count; i++)
+        if (provider->rules.items[i].facts & BIT(fact))
+            return &provider->rules.items[i];
+    return NULL;
+}
+
+/* Takes `value`, and puts it at the pointer unless something is there. */
+static void place(struct draft *draft, struct json_object *base, const char *pointer,
+                  struct json_object *value) {
+    struct json_object *found;
+    for (const char *slash = pointer; (slash = strchr(slash + 1, '/')) != NULL;) {
+        const char *parent = arena_copy(draft->arena, pointer, (size_t)(slash - pointer));
+        if (json_pointer_get(base, parent, &found) != 0) {
+            found = json_object_new_object();
+            if (json_pointer_set(&base, parent, found) != 0)
+                json_object_put(found);
+        }
+    }
+    if (json_pointer_get(base, pointer, &found) == 0 ||
+        json_pointer_set(&base, pointer, value) != 0)
+        json_object_put(value);
+}
+
+static void put(struct draft *draft, const char *pointer, const char *text) {
+    const char *from_root = text_after(pointer, "..");
+    place(draft, from_root ? draft->item.root : draft->item.object, from_root ? from_root : pointer,
+          json_object_new_string(text));
+}
+
+/* The first pointer of the first alternative gets `first`, any others `rest`. */
+static void put_expression(struct draft *draft, const struct expression *expression,
+                           const char *first, const char *rest) {
+    for (size_t i = 0; expression->count > 0 && i < expression->items[0].count; i++)
+        if (expression->items[0].items[i].kind == TERM_POINTER) {
+            put(draft, expression->items[0].items[i].text, first);
+            first = rest;
+        }
+}
+
+static void put_type(struct draft *draft, const struct expression *expression, const char *type) {
+    struct terms terms = expression->items[0];
+    struct words parts = text_split(draft->arena, type, terms.count > 1 ? ":" : "");
+    for (size_t i = 0; i < terms.count && parts.count > 0; i++)
+        if (terms.items[i].kind == TERM_POINTER)
+            put(draft, terms.items[i].text, parts.items[i < parts.count ? i : 0]);
+}
+
+static void put_conditions(struct draft *draft, struct conditions conditions, const char *id) {
+    for (size_t i = 0; i < conditions.count; i++) {
+        const struct condition *condition = &conditions.items[i];
+        if (condition->comparison == COMPARE_IS)
+            put(draft, condition->pointer, condition->values.items[0]);
+        else if (condition->comparison == COMPARE_EXISTS)
+            put(draft, condition->pointer, id);
+    }
+}
+
+static bool put_fields(struct draft *draft, const struct provider *provider,
+                       const struct sample *sample, struct error *err) {
+    const struct expression *fields = sample->rule->fields;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        const char *value = sample->fields[field];
+        if (value != NULL && field == FIELD_AMOUNT) {
+            int decimals = provider_decimals(provider, sample->fields[FIELD_CURRENCY]);
+            struct amount amount;
+            if (!amount_parse(value, decimals < 0 ? 0 : -decimals, &amount, err))
+                return FAIL(err, CAUSE_INPUT, "the amount is too large");
+            value = amount_format(&amount, arena_alloc(draft->arena, AMOUNT_TEXT_SIZE));
+        }
+        if (value != NULL)
+            put_expression(draft, &fields[field], value, field == FIELD_AMOUNT ? "0" : value);
+    }
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (facts_combined(sample->rule->facts).needs & BIT(field))
+            put_expression(draft, &fields[field], sample->id, sample->id);
+    return true;
+}
+
+static void open_draft(struct draft *draft, struct batch batch) {
+    struct item *item = &draft->item;
+    item->root = item->object = memory_must(json_object_new_object());
+    if (batch.array == NULL)
+        return;
+    struct json_object *element = item->root, *array = memory_must(json_object_new_array());
+    json_object_array_add(array, element);
+    if (*batch.within != '\0')
+        place(draft, element, batch.within, item->object = json_object_new_object());
+    item->root = *batch.array != '\0' ? json_object_new_object() : array;
+    if (item->root != array)
+        place(draft, item->root, batch.array, array);
+}
+
+static bool fill_draft(struct draft *draft, struct reading reading, const struct sample *sample,
+                       struct error *err) {
+    const struct provider *provider = reading.provider;
+    const struct rule *rule = sample->rule;
+    const char *now = arena_printf(draft->arena, "%" PRId64, sample->now);
+    if (rule != NULL && rule->types.count > 0)
+        put_type(draft, &provider->event_type, rule->types.items[0]);
+    if (rule != NULL && !put_fields(draft, provider, sample, err))
+        return false;
+    if (rule != NULL)
+        put_conditions(draft, rule->conditions, sample->id);
+    put_type(draft, &provider->event_type, sample->id);
+    put_expression(draft, &provider->event_time, now, now);
+    put_expression(draft, &provider->event_id, sample->id, sample->id);
+    put_conditions(draft, reading.test_mode ? provider->is_test : provider->is_live, sample->id);
+    if (provider->scheme.timestamp_field != NULL)
+        place(draft,
+              scheme_signs(&provider->scheme, PART_BODY) ? draft->item.root : draft->item.object,
+              provider->scheme.timestamp_field, json_object_new_string(now));
+    return true;
+}
+
+static struct span write_body(const struct draft *draft, enum body_format format) {
+    struct buffer body = {0};
+    if (format == BODY_FORM)
+        form_write(draft->item.root, &body);
+    else /* indented, so that anything on the way that rewrites JSON breaks the signature */
+        buffer_add_text(&body, json_object_to_json_string_ext(draft->item.root,
+                                                              JSON_C_TO_STRING_PRETTY |
+                                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    struct span copy = span_of(arena_text(draft->arena, buffer_text(&body)));
+    buffer_free(&body);
+    return copy;
+}
+
+bool sample_make(struct arena *arena, struct reading reading, struct keys keys,
+                 const struct sample *sample, struct signed_message *request, struct error *err) {
+    const struct provider *provider = reading.provider;
+    struct draft draft = {.arena = arena};
+    open_draft(&draft, provider->batch);
+    struct signed_message message = {
+        .url = request->url, .field = provider_signed_field, .document = &draft.item};
+    *ARENA_PUSH(arena, message.headers) = (struct header){
+        "Content-Type",
+        provider->format == BODY_FORM ? "application/x-www-form-urlencoded" : "application/json"};
+    const char *signature = NULL;
+    if (fill_draft(&draft, reading, sample, err)) {
+        message.body = write_body(&draft, provider->format);
+        signature =
+            signature_make(arena, &provider->scheme, keys, &message, sample->id, sample->now, err);
+    }
+    if (signature != NULL && provider->scheme.field != NULL) {
+        put(&draft, provider->scheme.field, signature);
+        message.body = write_body(&draft, provider->format);
+    }
+    json_object_put(draft.item.root);
+    request->headers = message.headers;
+    request->body = message.body;
+    return signature != NULL;
+}

@@ -1,0 +1,23 @@
+/* Signed sample requests, made by running a provider's rules backwards, so that any provider file
+ * can be tried without its provider. */
+#ifndef PROVIDER_SAMPLE_H
+#define PROVIDER_SAMPLE_H
+
+#include "provider/event.h"
+#include "signature/signature.h"
+
+struct sample {
+    const struct rule *rule;         /* to satisfy; NULL for a body that is only an id and a type */
+    const char *id;                  /* for the event id and every other id that is not given */
+    const char *fields[FIELD_COUNT]; /* as in struct event */
+    int64_t now;
+};
+
+/* The first rule that yields the fact, or NULL. */
+const struct rule *sample_rule(const struct provider *provider, enum fact fact);
+
+/* Sets request->body and request->headers, in the arena. request->url is the caller's to set. */
+bool sample_make(struct arena *arena, struct reading reading, struct keys keys,
+                 const struct sample *sample, struct signed_message *request, struct error *err);
+
+#endif
