@@ -1,0 +1,7 @@
+/* paidonce */
+#include "cli/command.h"
+
+int main(int argc, char **argv) {
+    (void)argc;
+    return command_main(argv);
+}

@@ -1,0 +1,116 @@
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "cli/command.h"
+#include "net/client.h"
+#include "provider/sample.h"
+#include "report/table.h"
+
+enum { TIMEOUT_MS = 15000, ANSWER_BYTES = 1024 };
+
+static bool read_money(const struct invocation *call, struct sample *sample, struct error *err) {
+    const char *amount = command_flag(call, "amount"), *currency = command_flag(call, "currency");
+    char *code = arena_alloc(call->arena, CURRENCY_SIZE);
+    sample->fields[FIELD_AMOUNT] = amount ? amount : "10.00";
+    sample->fields[FIELD_CURRENCY] = code;
+    if (!amount_parse(sample->fields[FIELD_AMOUNT], 0, &(struct amount){0}, err))
+        return FAIL(err, CAUSE_USAGE, "--amount takes a decimal such as 19.99");
+    return currency_parse(currency ? currency : "EUR", code) ||
+           FAIL(err, CAUSE_USAGE, "--currency takes a code such as EUR");
+}
+
+static bool describe(const struct invocation *call, const struct source *source,
+                     struct sample *sample, struct error *err) {
+    const char *order = command_flag(call, "order"), *account = command_flag(call, "account");
+    const char *id = command_flag(call, "id");
+    if ((order == NULL) == (account == NULL))
+        return FAIL(err, CAUSE_USAGE, "say what to pay, with --order or --account");
+    *sample = (struct sample){
+        .rule = account ? sample_rule(&source->provider, FACT_CREDIT) : NULL,
+        .id = id ? id : arena_printf(call->arena, "sample_%.16s", random_hex(call->arena)),
+        .fields[FIELD_ACCOUNT] = account,
+        .now = clock_unix()};
+    if (order != NULL)
+        sample->fields[FIELD_ORDER] = arena_printf(
+            call->arena, "%s%s", source->order_prefix ? source->order_prefix : "", order);
+    sample->rule = sample->rule ? sample->rule : sample_rule(&source->provider, FACT_PAID);
+    if (sample->rule == NULL ||
+        sample->rule->fields[order ? FIELD_ORDER : FIELD_ACCOUNT].count == 0)
+        return FAIL(err, CAUSE_USAGE, "provider %s has no rule that pays an %s",
+                    source->provider.name, order ? "order" : "account");
+    return read_money(call, sample, err);
+}
+
+static void print_request(const struct signed_message *message) {
+    for (size_t i = 0; i < message->headers.count; i++)
+        printf("%s: %s\n", message->headers.items[i].name, message->headers.items[i].value);
+    printf("\n%s", message->body.data);
+}
+
+static bool post(const struct invocation *call, const char *url,
+                 const struct signed_message *message, struct error *err) {
+    struct client_request request = {.url = url,
+                                     .headers = message->headers,
+                                     .body = message->body,
+                                     .timeout_ms = TIMEOUT_MS,
+                                     .limit_bytes = ANSWER_BYTES};
+    struct client_answer answer;
+    if (!client_call(call->arena, &request, &answer, err))
+        return false;
+    struct span text = text_trim(answer.body);
+    printf("%d ", answer.status);
+    table_print_text(stdout, arena_copy(call->arena, text.data, text.size));
+    putchar('\n');
+    return answer.status == 200 || FAIL(err, CAUSE_NETWORK, "the answer was not 200");
+}
+
+static bool run(struct invocation *call, struct error *err) {
+    const struct source *source = command_source(call, err);
+    struct sample sample;
+    if (source == NULL || !describe(call, source, &sample, err))
+        return false;
+    const char *url = command_operand(call, 1) ? command_operand(call, 1) : source->public_url;
+    bool print = command_flag(call, "print") != NULL;
+    if (url == NULL && !print)
+        return FAIL(err, CAUSE_USAGE, "name the URL, or set public_url for this source");
+    if (!print && !call->config->database.test_mode && command_flag(call, "live") == NULL)
+        return FAIL(
+            err, CAUSE_USAGE,
+            "in live mode a sample is booked as real money, and its order is fulfilled; add "
+            "--live if you mean that, or use `paidonce probe`, which moves none");
+
+    struct signed_message message = {.url = source->public_url};
+    if (!sample_make(call->arena, config_reading(call->config, source), source->keys, &sample,
+                     &message, err))
+        return false;
+    if (print)
+        print_request(&message);
+    return print || post(call, url, &message, err);
+}
+
+static const struct flag flags[] = {
+    {"order", "ORDER", "the order to pay"},
+    {"account", "ACCOUNT", "the prepaid account to top up"},
+    {"amount", "AMOUNT", "in major units (default 10.00)"},
+    {"currency", "CODE", "(default EUR)"},
+    {"id", "ID", "of the event and its payment; give the same again for a repeat"},
+    {"live", NULL, "send although the installation is in live mode"},
+    {"print", NULL, "print the signed request and do not send it"},
+    {0},
+};
+
+const struct command command_send = {
+    .usage =
+        {.name = "send",
+         .operands = "SOURCE [URL]",
+         .least = 1,
+         .most = 2,
+         .summary = "Sign a sample payment as the provider would, and post it.\n"
+                    "The URL defaults to the source's public_url.",
+         .flags = flags,
+         .examples =
+             "paidonce send shop http://127.0.0.1:8080/hooks/shop --order A-1001 --amount 19.99\n"
+             "paidonce send shop --order A-1001 --print\n"},
+    .group = GROUP_SETUP,
+    .needs = NEEDS_SECRETS,
+    .run = run,
+};

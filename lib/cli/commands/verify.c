@@ -1,0 +1,58 @@
+#include "provider/verify.h"
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "cli/command.h"
+
+#include <string.h>
+
+static const char *trimmed_copy(struct arena *arena, struct span text) {
+    text = text_trim(text);
+    return arena_copy(arena, text.data, text.size);
+}
+
+static bool read_headers(const struct invocation *call, struct headers *headers,
+                         struct error *err) {
+    for (size_t i = 0; i < call->arguments.flags.count; i++) {
+        const struct given_flag *flag = &call->arguments.flags.items[i];
+        if (strcmp(flag->name, "header") != 0)
+            continue;
+        const char *colon = strchr(flag->value, ':');
+        if (colon == NULL)
+            return FAIL(err, CAUSE_USAGE, "--header takes 'Name: value'");
+        *ARENA_PUSH(call->arena, *headers) = (struct header){
+            trimmed_copy(call->arena, (struct span){flag->value, (size_t)(colon - flag->value)}),
+            trimmed_copy(call->arena, span_of(colon + 1))};
+    }
+    return true;
+}
+
+static bool run(struct invocation *call, struct error *err) {
+    const struct source *source = command_source(call, err);
+    if (source == NULL)
+        return false;
+    int64_t now = clock_unix();
+    if (command_flag(call, "now") != NULL && !timestamp_parse(command_flag(call, "now"), &now))
+        return FAIL(err, CAUSE_USAGE, "--now takes unix seconds");
+    struct signed_message message = {.url = source->public_url};
+    return read_headers(call, &message.headers, err) && command_body(call, &message.body, err) &&
+           provider_verify(&source->provider, source->keys, message, now, err) &&
+           puts("The signature holds.") >= 0;
+}
+
+const struct command command_verify = {
+    .usage = {.name = "verify",
+              .operands = "SOURCE < BODY",
+              .least = 1,
+              .most = 1,
+              .summary = "Check a request's signature and clock, and say why if they fail.\n"
+                         "Needs no database.",
+              .flags = (const struct flag[]){{"header", "'NAME: VALUE'",
+                                              "a header of the request; repeat for each"},
+                                             {"now", "UNIX", "judge the clock as of this time"},
+                                             {0}},
+              .examples = "paidonce verify shop --header 'Stripe-Signature: t=1790000000,v1=5e1f' "
+                          "--now 1790000000 < body.json\n"},
+    .group = GROUP_SETUP,
+    .needs = NEEDS_SECRETS,
+    .run = run,
+};

@@ -1,0 +1,172 @@
+#include "http/responder.h"
+
+#include "base/clock.h"
+#include "http/journal.h"
+#include "http/problem.h"
+#include "intake/intake.h"
+#include "spool/tally.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    DB_DEADLINE_MS = 3000, /* from the request's start; the rest of 4 s is for the spool */
+    FIRST_PATIENCE_MS = 400,
+    LEAST_PATIENCE_MS = 25,
+    REFUSALS_LOGGED_A_MINUTE = 30, /* per source and reason, so that a flood cannot fill the log */
+    DEFAULT_BODY_BYTES = 1024 * 1024,
+};
+
+struct turn {
+    struct exchange *exchange;
+    struct arena arena;
+    struct buffer body;
+    const struct source *source;
+    struct receipt receipt;
+    bool is_health;
+};
+
+/* Only REQUEST_URI means the same on every server, and survives a rewrite. */
+static const char *last_segment(struct turn *turn) {
+    const char *path = exchange_variable(turn->exchange, "REQUEST_URI");
+    path = path ? path : exchange_variable(turn->exchange, "PATH_INFO");
+    size_t end = path ? strcspn(path, "?") : 0;
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    return end > start ? arena_copy(&turn->arena, path + start, end - start) : "";
+}
+
+static bool check_health(struct site *site, struct turn *turn, struct error *err) {
+    const char *silence_s =
+        arena_printf(&turn->arena, "%" PRId64, site->config->alerts.poller_silence_s);
+    struct rows *rows =
+        db_call(site->db, "SELECT paidonce.healthy($1) AS healthy", DB_ARGS(silence_s), err);
+    bool ok = rows != NULL &&
+              (rows_boolean(rows, 0, "healthy") ||
+               FAIL(err, CAUSE_SYSTEM, "no poller has run lately, or the database is a standby"));
+    rows_free(rows);
+    return ok;
+}
+
+/* While the database hangs, requests queue behind busy workers, and the sender's clock runs there
+ * too. So after a timeout each queued request gets half the time of the one before. */
+static void set_deadline(struct responder *responder, const struct exchange *exchange) {
+    if (!exchange->queued)
+        responder->patience_ms = 0;
+    db_set_deadline(responder->site.db,
+                    exchange->began_us / 1000 +
+                        (responder->patience_ms > 0 ? responder->patience_ms : DB_DEADLINE_MS));
+}
+
+static void adjust_patience(struct responder *responder, bool ok, const struct error *err) {
+    int64_t *patience_ms = &responder->patience_ms;
+    if (ok)
+        *patience_ms = 0;
+    else if (err->cause == CAUSE_DB_TIMEOUT && *patience_ms != LEAST_PATIENCE_MS)
+        *patience_ms = *patience_ms == 0 ? FIRST_PATIENCE_MS : *patience_ms / 2;
+}
+
+static bool serve(struct responder *responder, struct turn *turn, struct error *err) {
+    struct site *site = &responder->site;
+    struct exchange *exchange = turn->exchange;
+    size_t limit = site->config ? (size_t)site->config->http.max_body_bytes : DEFAULT_BODY_BYTES;
+    struct error body_err;
+    bool has_body = exchange_read_body(exchange, limit, &turn->body, &body_err);
+    if (!site_usable(site, exchange, err))
+        return false;
+
+    const char *name = last_segment(turn), *method = exchange_variable(exchange, "REQUEST_METHOD");
+    set_deadline(responder, exchange);
+    turn->is_health =
+        strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
+    if (turn->is_health)
+        return check_health(site, turn, err);
+    turn->source = config_source(site->config, name);
+    if (turn->source == NULL)
+        return FAIL(err, CAUSE_NOT_FOUND, "the URL's last segment is no configured source");
+    if (!text_equal(method, "POST"))
+        return FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
+    if (!has_body) {
+        *err = body_err;
+        return false;
+    }
+    return intake_deliver((struct intake){site->config, site->db, &turn->arena}, turn->source,
+                          exchange_headers(exchange, &turn->arena), buffer_span(&turn->body),
+                          &turn->receipt, err);
+}
+
+static void write_success(const struct turn *turn, struct buffer *out) {
+    const struct receipt *receipt = &turn->receipt;
+    buffer_add_text(out, "Status: 200 OK\r\nContent-Type: application/json\r\n"
+                         "Cache-Control: no-store\r\n\r\n");
+    if (turn->is_health) {
+        buffer_add_text(out, "{\"status\":\"ok\"}\n");
+        return;
+    }
+    const char *decision = receipt->decisions[0]; /* of a batch: applied, if any event was */
+    for (size_t i = 1; i < receipt->committed; i++)
+        if (strcmp(receipt->decisions[i], "applied") == 0 || strcmp(decision, "duplicate") == 0)
+            decision = receipt->decisions[i];
+    buffer_printf(out, "{\"decision\":\"%s\"", decision);
+    for (size_t i = 0; receipt->committed > 1 && i < receipt->committed; i++)
+        buffer_printf(out, "%s\"%s\"", i == 0 ? ",\"decisions\":[" : ",", receipt->decisions[i]);
+    buffer_add_text(out, receipt->committed > 1 ? "]}\n" : "}\n");
+}
+
+static void log_committed(const struct config *config, struct turn *turn, int status) {
+    for (size_t i = 0; i < turn->receipt.committed; i++) {
+        const struct event *event = &turn->receipt.events.items[i];
+        journal_write(config, turn->exchange,
+                      (struct journal_line){turn->source->name, event->id, event->type,
+                                            turn->receipt.decisions[i], event->note, status});
+    }
+}
+
+static void log_failure(const struct config *config, struct turn *turn,
+                        const struct problem *problem, const struct error *err) {
+    struct journal_line line = {.source = turn->source ? turn->source->name : TALLY_NO_SOURCE,
+                                .decision = turn->is_health ? "unhealthy" : problem->reason,
+                                .cause = err->detail,
+                                .status = problem->status};
+    int64_t count =
+        config ? tally_add(&config->spool, line.source, line.decision, clock_unix()) : 0;
+    bool genuine = turn->receipt.committed < turn->receipt.events.count;
+    if (genuine) {
+        line.event_id = turn->receipt.events.items[turn->receipt.committed].id;
+        line.event_type = turn->receipt.events.items[turn->receipt.committed].type;
+    } else if (count == REFUSALS_LOGGED_A_MINUTE) {
+        line.cause = arena_printf(&turn->arena, "%s; more of these in this minute are only counted",
+                                  err->detail);
+    }
+    if (genuine || count <= REFUSALS_LOGGED_A_MINUTE)
+        journal_write(config, turn->exchange, line);
+}
+
+void responder_answer(void *responder, struct exchange *exchange) {
+    struct site *site = &((struct responder *)responder)->site;
+    struct error err;
+    if (!site_refresh(site, exchange, &err) && site->config != NULL) {
+        error_wrap(&err, "keeping the last good configuration");
+        journal_write(site->config, exchange, (struct journal_line){.cause = err.detail});
+    }
+
+    struct turn turn = {.exchange = exchange};
+    struct buffer answer = {0};
+    bool ok = serve(responder, &turn, &err);
+    adjust_patience(responder, ok, &err);
+    const struct problem *problem = ok ? NULL : problem_of(err.cause);
+    log_committed(site->config, &turn, ok ? 200 : problem->status);
+    if (ok) {
+        write_success(&turn, &answer);
+    } else {
+        log_failure(site->config, &turn, problem, &err);
+        problem_write(problem, &answer);
+    }
+    exchange_write(exchange, buffer_span(&answer));
+    buffer_free(&answer);
+    buffer_free(&turn.body);
+    arena_free(&turn.arena);
+}

@@ -1,0 +1,35 @@
+/* The way in: verify, apply, else spool. */
+#ifndef INTAKE_INTAKE_H
+#define INTAKE_INTAKE_H
+
+#include "config/config.h"
+#include "signature/signature.h"
+#include "store/receive.h"
+
+struct intake {
+    const struct config *config;
+    struct db *db;
+    struct arena *arena; /* for what the calls below return */
+};
+
+struct receipt {
+    struct events events;
+    const char **decisions; /* of the first `committed` events */
+    size_t committed;
+};
+
+/* Applies every event of a body that is known to be genuine, each in its own transaction (together
+ * they could deadlock), and stops at the first that is not certainly committed. */
+bool intake_apply(struct intake intake, struct arrival arrival, const char *signed_id,
+                  struct receipt *receipt, struct error *err);
+
+/* A webhook. True once all its events have committed. If it is genuine but fails, it is spooled,
+ * and `err` says whether that worked. */
+bool intake_deliver(struct intake intake, const struct source *source, struct headers headers,
+                    struct span body, struct receipt *receipt, struct error *err);
+
+/* Applies a spool file, without looking at signature or clock again, and removes it. A file that
+ * fails stays. */
+bool intake_drain(struct intake intake, const char *path, struct error *err);
+
+#endif

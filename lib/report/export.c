@@ -1,0 +1,91 @@
+#include "report/export.h"
+
+#include "base/json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct progress {
+    struct export export;
+    struct buffer line;
+    bool begun;
+};
+
+bool export_to_file(void *file, struct span bytes) {
+    return fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+}
+
+static struct json_object *cell_json(const char *text, enum column_type type) {
+    switch (type) {
+    case COLUMN_INTEGER:
+        return json_object_new_int64(strtoll(text, NULL, 10));
+    case COLUMN_BOOLEAN:
+        return json_object_new_boolean(*text == 't');
+    case COLUMN_JSON:
+        return json_tokener_parse(text);
+    default:
+        return json_object_new_string(text);
+    }
+}
+
+struct json_object *export_row_json(const struct rows *rows, int row) {
+    struct json_object *object = memory_must(json_object_new_object());
+    for (int column = 0; column < rows_columns(rows); column++) {
+        const char *text = rows_at(rows, row, column);
+        json_object_object_add(object, rows_name(rows, column),
+                               text ? cell_json(text, rows_type(rows, column)) : NULL);
+    }
+    return object;
+}
+
+static bool looks_like_formula(const char *text) {
+    const char *first = text + strspn(text, " \t\r\n");
+    return *text == '\t' || *text == '\r' || (*first != '\0' && strchr("=+-@", *first) != NULL);
+}
+
+static void add_csv_cell(struct buffer *line, const char *text, enum column_type type) {
+    /* Also for ; and tab, at which some spreadsheets split a line whatever its separator. */
+    bool quoted = strpbrk(text, ",;\t\"\r\n") != NULL;
+    buffer_add_text(line, quoted ? "\"" : "");
+    buffer_add_text(line, type == COLUMN_TEXT && looks_like_formula(text) ? "'" : "");
+    for (const char *quote; (quote = strchr(text, '"')) != NULL; text = quote + 1)
+        buffer_printf(line, "%.*s\"\"", (int)(quote - text), text);
+    buffer_add_text(line, text);
+    buffer_add_text(line, quoted ? "\"" : "");
+}
+
+static void add_csv_line(struct buffer *line, const struct rows *rows, bool header) {
+    for (int column = 0; column < rows_columns(rows); column++) {
+        const char *text = header ? rows_name(rows, column) : rows_at(rows, 0, column);
+        buffer_add_text(line, column > 0 ? "," : "");
+        add_csv_cell(line, text ? text : "", rows_type(rows, column));
+    }
+    buffer_add_text(line, "\r\n");
+}
+
+static bool write_row(void *user, const struct rows *rows, struct error *err) {
+    struct progress *progress = user;
+    struct buffer *line = &progress->line;
+    line->size = 0;
+    if (progress->export.format == EXPORT_CSV && !progress->begun)
+        add_csv_line(line, rows, true);
+    progress->begun = true;
+    if (rows_count(rows) > 0 && progress->export.format == EXPORT_CSV) {
+        add_csv_line(line, rows, false);
+    } else if (rows_count(rows) > 0) {
+        struct arena arena = {0};
+        buffer_printf(line, "%s\n", json_finish(&arena, export_row_json(rows, 0)));
+        arena_free(&arena);
+    }
+    return progress->export.write(progress->export.sink, buffer_span(line)) ||
+           FAIL(err, CAUSE_SYSTEM, "the export could not be written to its end");
+}
+
+bool export_query(struct db *db, const char *sql, struct db_args args, struct export export,
+                  struct error *err) {
+    struct progress progress = {.export = export};
+    bool ok = db_stream(db, sql, args, write_row, &progress, err);
+    buffer_free(&progress.line);
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* Verified requests that are not certainly committed, one file each.
+ *
+ * A file is named for its source, signed id and body, so a provider's retries share one. It holds
+ * a line of JSON (format, source, signed_id, received_at, sha256) and then the raw body. */
+#ifndef SPOOL_SPOOL_H
+#define SPOOL_SPOOL_H
+
+#include "config/config.h"
+
+struct spooled {
+    const char *source;
+    const char *signed_id; /* may be NULL */
+    int64_t received_at;
+    struct span body;
+};
+
+/* Returns once the file is durable. Makes the folder if only that is missing. Fails with
+ * CAUSE_TOO_LARGE when the spool is at its max_size. */
+bool spool_put(const struct spool_config *spool, const struct spooled *request, struct error *err);
+
+struct spool_files {
+    struct spool_file {
+        const char *path;
+        int64_t written_at, size_bytes;
+    } * items; /* the oldest first */
+    size_t count;
+};
+
+/* A missing folder is an empty spool. */
+bool spool_list(const struct spool_config *spool, struct arena *arena, struct spool_files *files,
+                struct error *err);
+
+/* CAUSE_NOT_FOUND if another poller has taken the file; CAUSE_INPUT if it is damaged. */
+bool spool_read(struct arena *arena, const char *path, struct spooled *request, struct error *err);
+bool spool_parse(struct arena *arena, struct span content, struct spooled *request,
+                 struct error *err);
+
+bool spool_remove(const char *path, struct error *err);
+
+/* After a drain: removes what crashed writers left half-written, and counts the space in use anew.
+ */
+void spool_tidy(const struct spool_config *spool);
+
+#endif

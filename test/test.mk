@@ -1,0 +1,58 @@
+# make test, make lint
+
+SANITIZED := $(BUILD)/sanitized
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/unit/*.c)))
+JOBS ?= $(shell nproc)
+
+# Other .mk files add the Debian packages that their tests need.
+TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi
+LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
+
+.PHONY: test test-programs unit-tests lint lint-format lint-tidy lint-types lint-layers lint-scripts format
+
+# CASES picks groups or single cases, as in: make test CASES='core lifecycle.full_refund_is_final'
+test:
+	@deploy/debian-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
+	@PAIDONCE_BUILD=$(SANITIZED) PAIDONCE_RELEASE_BUILD=$(BUILD) test/run $(CASES)
+
+test-programs: all
+	@$(MAKE) --no-print-directory BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all unit-tests
+
+unit-tests: $(UNIT_TESTS)
+
+$(BUILD)/unit/%: $(BUILD)/objects/test/unit/%.o $(BUILD)/libpaidonce.a
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+
+C_FILES = $(shell find fcgi lib test deploy -name '*.[ch]' | sort)
+SCRIPTS = $(shell grep -rIlE '^\#!.*\b$(1)$$' .ci deploy lib test)
+
+lint:
+	@deploy/debian-packages $(LINT_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-format lint-layers lint-scripts lint-types lint-tidy $(LINT_TARGETS)
+	@echo 'Lint is clean.'
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-layers:
+	@test/check-layers
+
+lint-scripts:
+	@shellcheck $(call SCRIPTS,(ba)?sh)
+	@flake8 $(shell find deploy test -name '*.py') $(call SCRIPTS,python3)
+
+lint-types:
+	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
+
+# One file at a time: given several, clang-tidy 14 reports va_list errors that are not there.
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(BUILD)/generated/commands.inc
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) -Itest > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
