@@ -1,0 +1,9 @@
+/* Chores of the poller. */
+#ifndef REPORT_SUMMARY_H
+#define REPORT_SUMMARY_H
+
+#include "intake/chores.h"
+
+chore chore_summarise;
+
+#endif
