@@ -55,6 +55,8 @@ CREATE TABLE paidonce.event_log (
     note text,
     subject text COLLATE "C", -- the payment, message, credit or debit that it is about
     account text COLLATE "C",
+    facts text[],             -- with item_id, what `audit` expects to find booked
+    item_id text COLLATE "C",
     body_with text COLLATE "C",
     body bytea,
     PRIMARY KEY (event_id, scope)

@@ -22,6 +22,13 @@ bool action_read(const struct invocation *call, const char *default_reason, stru
            FAIL(err, CAUSE_USAGE, "say why, with --reason");
 }
 
+const struct source *action_source(const struct invocation *call, struct error *err) {
+    static const struct source manual = {.name = "manual", .scope = "manual"};
+    const char *name = command_operand(call, 0);
+    bool by_hand = text_equal(name, manual.name) && config_source(call->config, name) == NULL;
+    return by_hand ? &manual : command_source(call, err);
+}
+
 bool action_log(struct db *db, struct action action, const char *command, const char *subject,
                 const char *detail, struct error *err) {
     return db_exec(db, "SELECT paidonce.action_log($1, $2, $3, $4, $5)",

@@ -19,6 +19,10 @@ struct action {
 bool action_read(const struct invocation *call, const char *default_reason, struct action *action,
                  struct error *err);
 
+/* As command_source, but "manual" is a source too: that of money which passed through no provider.
+ */
+const struct source *action_source(const struct invocation *call, struct error *err);
+
 /* Logs it, within the transaction that does it. `detail` may be NULL. */
 bool action_log(struct db *db, struct action action, const char *command, const char *subject,
                 const char *detail, struct error *err);

@@ -167,15 +167,18 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
 struct events events_read(struct arena *arena, struct reading reading, struct span body,
                           const char *signed_id) {
     const struct provider *provider = reading.provider;
-    struct subject subject = {.arena = arena, .body = body, .signed_id = signed_id};
+    struct subject subject = {arena, &(struct item){0}, body, signed_id};
     struct events events = {0};
     struct document document;
     struct error err;
-    if (!document_open(arena, body, provider->format, provider->batch, &document, &err))
-        mark_unreadable(&subject, ARENA_PUSH(arena, events), &err);
-    else if (document.count == 0)
+    if (!document_open(arena, body, provider->format, provider->batch, &document, &err)) {
+        struct event *event = ARENA_PUSH(arena, events);
+        expression_id(&provider->event_id, &subject, &event->id, &(struct error){0}); /* as @id */
+        mark_unreadable(&subject, event, &err);
+    } else if (document.count == 0) {
         *ARENA_PUSH(arena, events) = (struct event){
             .id = subject_hash(&subject), .verdict = VERDICT_IGNORED, .note = "an empty batch"};
+    }
     for (size_t i = 0; i < document.count; i++) {
         struct event *event = ARENA_PUSH(arena, events);
         subject.item = &document.items[i];

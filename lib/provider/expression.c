@@ -52,7 +52,7 @@ bool expression_read(const struct settings_context *context, const char *value, 
 
 const char *subject_hash(const struct subject *subject) {
     const struct item *item = subject->item;
-    bool in_batch = item != NULL && item->object != item->root;
+    bool in_batch = item->object != item->root;
     return arena_printf(
         subject->arena, "sha256:%s",
         sha256_hex(subject->arena, in_batch ? value_text(item->object) : subject->body));

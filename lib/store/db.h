@@ -20,7 +20,7 @@ struct db_args {
                       (const char *const[]){__VA_ARGS__}, NULL})
 #define DB_NO_ARGS ((struct db_args){0})
 
-enum { DB_MAX_ARGS = 15, DB_TIMEOUT_MS = 60000 };
+enum { DB_MAX_ARGS = 15, DB_TIMEOUT_MS = 60 * 1000, DB_LONG_TIMEOUT_MS = 3600 * 1000 };
 
 /* Borrows `config` until db_close. Fails only for a malformed url, with CAUSE_CONFIG. */
 struct db *db_open(const struct database_config *config, struct error *err);

@@ -9,8 +9,6 @@
 /* The files of migrations/: bootstrap.sql; NNNN_name.sql; functions/ and then views/. */
 extern const struct embedded_file sql_bootstrap[], sql_history[], sql_current[];
 
-enum { MIGRATE_TIMEOUT_MS = 3600 * 1000 };
-
 static void add_files(struct buffer *sql, struct arena *arena) {
     struct buffer current = {0};
     for (const struct embedded_file *file = sql_current; file->name != NULL; file++)
@@ -60,7 +58,7 @@ bool migrate_run(struct db *db, const struct config *config, struct error *err) 
     struct buffer script = {0};
     migrate_script(config, &script);
     db_skip_handshake(db);
-    db_set_timeout(db, MIGRATE_TIMEOUT_MS);
+    db_set_timeout(db, DB_LONG_TIMEOUT_MS);
     bool ok = db_script(db, buffer_text(&script), err);
     db_set_timeout(db, DB_TIMEOUT_MS);
     buffer_free(&script);

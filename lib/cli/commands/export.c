@@ -13,7 +13,7 @@ static bool run(struct invocation *call, struct error *err) {
                                     .account = command_flag(call, "account")};
     struct export export = {command_flag(call, "json") ? EXPORT_JSON_LINES : EXPORT_CSV,
                             export_to_file, stdout};
-    db_set_timeout(call->db, 3600 * 1000);
+    db_set_timeout(call->db, DB_LONG_TIMEOUT_MS);
     return command_time(call, "from", &filter.from, err) &&
            command_time(call, "to", &filter.to, err) &&
            listing_export(call->db, (enum listing)listing, filter, export, err);

@@ -18,7 +18,7 @@ BEGIN
         UPDATE paidonce.event_log
         SET first_decision = coalesce(first_decision, decision), decision = v_decision, note = e.note,
             event_type = e.event_type, occurred_at = e.occurred_at,
-            subject = coalesce(e.payment_id, e.message_id, e.item_id), account = e.account,
+            subject = coalesce(e.payment_id, e.message_id, e.item_id), account = e.account, facts = e.facts, item_id = e.item_id,
             body = CASE WHEN body IS NOT NULL AND e.verdict IS NULL AND e.body_with IS NULL
                         THEN coalesce(p_body, body) ELSE body END
         WHERE event_id = e.event_id AND scope = e.scope AND (decision <> v_decision OR note IS DISTINCT FROM e.note);

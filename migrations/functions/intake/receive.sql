@@ -16,10 +16,10 @@ BEGIN
 
     -- The unique key settles a race between copies. The likely decision saves a second row version.
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision, note,
-                                    subject, account, body_with, body)
+                                    subject, account, facts, item_id, body_with, body)
     VALUES (coalesce(e.received_at, now()), e.occurred_at, e.event_id, e.scope, e.source, e.via, e.event_type,
             coalesce(e.verdict, 'applied'), e.note, coalesce(e.payment_id, e.message_id, e.item_id), e.account,
-            e.body_with, p_body)
+            e.facts, e.item_id, e.body_with, p_body)
     ON CONFLICT (event_id, scope) DO NOTHING;
     IF NOT FOUND THEN
         RETURN paidonce.event_repeat(e, p_body);
