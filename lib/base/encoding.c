@@ -36,7 +36,9 @@ bool hex_decode(struct arena *arena, const char *text, struct span *bytes) {
 }
 
 bool base64_decode(struct arena *arena, const char *text, struct span *bytes) {
-    size_t digits = strcspn(text, "=");
+    /* OpenSSL would skip white space. */
+    size_t digits =
+        strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
     const char *padding = text + digits;
     if (digits == 0 || digits % 4 == 1 || strspn(padding, "=") != strlen(padding))
         return false;

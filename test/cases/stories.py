@@ -1,0 +1,117 @@
+"""Random stories, delivered shuffled, repeated and concurrently, against a small independent model.
+
+STORIES=20000 SEED=7 test/run stories   runs it long, or differently.
+"""
+import os
+import random
+from dataclasses import dataclass, field
+
+from rig import same
+from senders import charge, dispute, intent, refund, session
+
+PRICE = 1000
+
+
+@dataclass
+class Payment:
+    """What happened, in cents. The model reads this and never the events."""
+    id: str
+    amount: int
+    currency: str
+    succeeded: bool
+    referenced: bool
+    refunds: list = field(default_factory=list)  # of (amount, failed)
+    dispute: str = ""
+
+    def refunded(self):
+        return sum(amount for amount, failed in self.refunds if not failed)
+
+    def net(self):
+        return (self.amount - self.refunded() - (self.amount if self.dispute == "lost" else 0)) if self.succeeded else 0
+
+    def suffices(self):
+        return self.succeeded and self.referenced and self.currency == "eur" and self.amount >= PRICE
+
+
+def _invent(dice, name):
+    payment = Payment(name, dice.choice([PRICE] * 6 + [100, 999, 1500]), dice.choice(["eur"] * 9 + ["usd"]),
+                      dice.random() < 0.85, dice.random() < 0.93)
+    left = payment.amount
+    while payment.succeeded and left and dice.random() < 0.45:
+        amount = dice.choice([left, dice.randint(1, left)])
+        payment.refunds.append((amount, dice.random() < 0.25))
+        left -= amount
+    if payment.succeeded and dice.random() < 0.15:
+        payment.dispute = dice.choice(["open", "lost", "won"])
+    return payment
+
+
+def _some(dice, choices):
+    return dice.sample(choices, dice.randint(1, len(choices)))
+
+
+def _events(dice, payment, order):
+    p, money = payment.id, {"amount": payment.amount, "currency": payment.currency}
+    makers = [lambda o, kind=kind: intent(p, o, kind=kind, **money) for kind in ("processing", "payment_failed") if dice.random() < 0.3]
+    if payment.succeeded:
+        makers += [lambda o, make=make: make(p, o, **money) for make in _some(dice, [session, intent, charge])]
+    naming = _some(dice, makers) if makers and payment.referenced else []
+    events = [make(order if make in naming else None) for make in makers]
+
+    ways, total, others = _some(dice, ["itemised", "totals"]), 0, []
+    for n, (amount, failed) in enumerate(payment.refunds):
+        total += amount
+        others += [refund(p, n, amount)] if "itemised" in ways else []
+        others += [charge(p, kind="refunded", amount=payment.amount, refunded=total)] if "totals" in ways else []
+        others += [refund(p, n, amount, kind="failed", status="failed")] if failed else []
+    stages = [("created", "needs_response"), ("funds_withdrawn", "needs_response"), ("funds_reinstated", "won")]
+    others += [dispute(p, *stage, payment.amount) for stage in stages[:["", "open", "lost", "won"].index(payment.dispute)]]
+    for event in others:
+        event.body = event.body.replace(b'"eur"', f'"{payment.currency}"'.encode())
+    return events + others
+
+
+def _expected_order(payments):
+    sufficient = [payment for payment in payments if payment.suffices()]
+    if not sufficient:
+        return "pending|"
+    return "refunded|cancelled" if all(payment.refunded() == payment.amount for payment in sufficient) else "paid|due"
+
+
+def any_arrival_ends_as_the_model_says(shop):
+    seed = int(os.environ.get("SEED", 1))
+    dice = random.Random(seed)
+    stories = {f"o{n}": [_invent(dice, f"pi_{n}_{k}") for k in range(dice.choice([1, 1, 2, 3]))]
+               for n in range(int(os.environ.get("STORIES", 300)))}
+    late = {order for order in stories if dice.random() < 0.2}
+    deliveries = []
+    for order, payments in stories.items():  # a story stays together, so that its events really race
+        events = [event for payment in payments for event in _events(dice, payment, order) for _ in range(dice.choice([1, 1, 2, 3]))]
+        deliveries += dice.sample(events, len(events))
+
+    def place(orders):
+        shop.sql(f"INSERT INTO orders SELECT unnest('{{{','.join(orders)}}}'::text[]), 'pending', 10, 'EUR'")
+
+    shop.open("stripe", handler="# no handler, so that no job starts")
+    place(stories.keys() - late)
+    shop.send_together(deliveries[:len(deliveries) // 2])
+    place(late)
+    shop.send_together(deliveries[len(deliveries) // 2:])
+    shop.poll()
+
+    orders = dict(row.split("|", 1) for row in shop.sql("""
+        SELECT o.id, o.state, string_agg(CASE WHEN j.state = 'cancelled' THEN j.state WHEN j.state IS NOT NULL THEN 'due' END, ',')
+        FROM orders o LEFT JOIN paidonce.outbox j ON j.order_id = o.id AND j.topic = 'order.paid' GROUP BY o.id""").splitlines())
+    nets = dict(row.split("|") for row in shop.sql(
+        "SELECT payment_id, (sum(amount) * 100)::bigint FROM paidonce.ledger GROUP BY 1").splitlines())
+    doubles = dict(row.split("|") for row in shop.sql(
+        "SELECT order_id, count(*) FROM paidonce.attention WHERE reason = 'already_paid' GROUP BY 1").splitlines())
+    for order, payments in stories.items():
+        what = f"seed {seed}, {order}: {payments}"
+        same(orders[order], _expected_order(payments), what)
+        same([int(nets.get(payment.id, 0)) for payment in payments], [payment.net() for payment in payments], what)
+        standing = sum(payment.suffices() and payment.refunded() < payment.amount for payment in payments)
+        same(int(doubles.get(order, 0)), max(0, standing - 1), f"second payments shown; {what}")
+    same(len(set(orders.values())), 3, "different endings among the stories")
+    same(shop.count("deliveries"), len(deliveries), "deliveries")
+    shop.cli("audit")
