@@ -36,7 +36,8 @@ $(BUILD)/paidonce: $(BUILD)/objects/fcgi/paidonce.o
 $(BUILD)/paidonce.fcgi: $(BUILD)/objects/fcgi/responder.o
 $(BUILD)/paidonce-outbox: $(BUILD)/objects/fcgi/outbox.o
 $(PROGRAMS): $(BUILD)/libpaidonce.a
-	$(LINK) -o $@ $(filter %.o,$^) $(BUILD)/libpaidonce.a $(LDLIBS)
+	@echo "  LINK  $@"
+	@$(LINK) -o $@ $(filter %.o,$^) $(BUILD)/libpaidonce.a $(LDLIBS)
 
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o) $(EMBEDDED:%=$(BUILD)/generated/%.o)
 $(BUILD)/libpaidonce.a: $(OBJECTS) $(BUILD)/generated/OBJECTS.list

@@ -12,12 +12,15 @@ CREATE TABLE paidonce.attention_items (
     event_id text COLLATE "C",
     job_seq bigint,
     detail text,
+    lookups integer NOT NULL DEFAULT 0, -- how often the provider's API has been asked about it
+    lookup_at timestamptz NOT NULL DEFAULT now(),
     -- An item whose cause goes away is deleted. One that a person resolved stays, so that the same
     -- cause does not raise it again.
     resolved_at timestamptz,
     UNIQUE (subject, scope, reason)
 );
 CREATE INDEX attention_open ON paidonce.attention_items (id) WHERE resolved_at IS NULL;
+CREATE INDEX attention_by_order ON paidonce.attention_items (order_id) WHERE order_id IS NOT NULL;
 
 CREATE TABLE paidonce.actions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

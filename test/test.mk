@@ -6,7 +6,7 @@ UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/un
 JOBS ?= $(shell nproc)
 
 # Other .mk files add the Debian packages that their tests need.
-TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl
+TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl php-cli php-pgsql prometheus faketime
 LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
 
 .PHONY: test test-programs unit-tests lint lint-format lint-tidy lint-types lint-layers lint-scripts format

@@ -11,4 +11,7 @@ struct embedded_file {
     size_t size;
 };
 
+/* The file of that name in the group, or NULL. */
+const struct embedded_file *embedded_find(const struct embedded_file *files, const char *name);
+
 #endif

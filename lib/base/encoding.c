@@ -1,10 +1,12 @@
 #include "base/encoding.h"
 
+#include <ctype.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +24,13 @@ char *base64_encode(struct arena *arena, struct span bytes) {
     unsigned char *text = arena_alloc(arena, (bytes.size + 2) / 3 * 4 + 1);
     EVP_EncodeBlock(text, (const unsigned char *)bytes.data, (int)bytes.size);
     return (char *)text;
+}
+
+char *percent_encode(struct arena *arena, const char *text) {
+    char *encoded = arena_alloc(arena, 3 * strlen(text) + 1), *out = encoded;
+    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++)
+        out += sprintf(out, isalnum(*at) || strchr("-._", *at) ? "%c" : "%%%02X", *at);
+    return encoded;
 }
 
 bool hex_decode(struct arena *arena, const char *text, struct span *bytes) {

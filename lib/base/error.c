@@ -20,3 +20,7 @@ void error_wrap(struct error *err, const char *format, ...) {
     va_end(args);
     error_set(err, inner.cause, "%s: %s", context, inner.detail);
 }
+
+bool error_is_outage(const struct error *err) {
+    return err->cause == CAUSE_DB_DOWN || err->cause == CAUSE_DB_SCHEMA;
+}

@@ -40,6 +40,9 @@ __attribute__((format(printf, 3, 4))) void error_set(struct error *err, enum cau
 /* Puts "context: " before the detail and keeps the cause. */
 __attribute__((format(printf, 2, 3))) void error_wrap(struct error *err, const char *format, ...);
 
+/* Whether the database cannot be used at all, so that the next statement would fail likewise. */
+bool error_is_outage(const struct error *err);
+
 /* For `return FAIL(...)`. A macro, so that analysers can see that it is always false. */
 #define FAIL(err, ...) (error_set(err, __VA_ARGS__), false)
 

@@ -9,6 +9,29 @@ void json_add_integer(struct json_object *object, const char *key, int64_t value
     json_object_object_add(object, key, memory_must(json_object_new_int64(value)));
 }
 
+void json_add_boolean(struct json_object *object, const char *key, bool value) {
+    json_object_object_add(object, key, memory_must(json_object_new_boolean(value)));
+}
+
+struct json_object *json_add_row(struct json_object *object, const char *key) {
+    struct json_object *array = json_object_object_get(object, key),
+                       *row = memory_must(json_object_new_object());
+    if (array == NULL)
+        json_object_object_add(object, key, array = memory_must(json_object_new_array()));
+    json_object_array_add(array, row);
+    return row;
+}
+
+struct json_object *json_row(struct json_object *object, const char *key, size_t index) {
+    struct json_object *array = json_object_object_get(object, key);
+    return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index)
+                                                       : NULL;
+}
+
+int64_t json_member_integer(struct json_object *object, const char *key) {
+    return json_object_get_int64(json_object_object_get(object, key));
+}
+
 const char *json_member_text(struct json_object *object, const char *key) {
     struct json_object *member = json_object_object_get(object, key);
     return json_object_is_type(member, json_type_string) ? json_object_get_string(member) : NULL;

@@ -5,11 +5,20 @@
 #include "base/memory.h"
 
 #include <json-c/json.h>
+#include <stdbool.h>
 
 /* Adds nothing for a NULL text. */
 void json_add_text(struct json_object *object, const char *key, const char *text);
 void json_add_integer(struct json_object *object, const char *key, int64_t value);
 
+void json_add_boolean(struct json_object *object, const char *key, bool value);
+/* Appends a new object to the array under `key`, which is made if need be, and lends it. */
+struct json_object *json_add_row(struct json_object *object, const char *key);
+
+/* The elements of the array under `key`, one by one, and then NULL. */
+struct json_object *json_row(struct json_object *object, const char *key, size_t index);
+/* 0 if it is absent or null. */
+int64_t json_member_integer(struct json_object *object, const char *key);
 /* The member if it is a string, else NULL. Borrowed from the object, which may be NULL. */
 const char *json_member_text(struct json_object *object, const char *key);
 

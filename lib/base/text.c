@@ -104,3 +104,7 @@ void text_add_quoted(struct buffer *out, const char *text) {
     add_escaped(out, text, "\"\\");
     buffer_add_text(out, "\"");
 }
+
+const char *text_of_integer(struct arena *arena, int64_t value) {
+    return arena_printf(arena, "%jd", (intmax_t)value);
+}

@@ -30,6 +30,9 @@ bool words_contain(struct words words, const char *word);
 /* Digits only, up to 18 of them. */
 bool text_to_count(struct span text, int64_t *count);
 
+/* In the arena; for the parameter of a query, say. */
+const char *text_of_integer(struct arena *arena, int64_t value);
+
 /* Valid UTF-8 without a NUL: what PostgreSQL takes as text. */
 bool text_is_utf8(struct span text);
 

@@ -5,6 +5,9 @@
 #include "base/version.h"
 #include "cli/exit.h"
 #include "config/locate.h"
+#include "report/export.h"
+#include "report/table.h"
+#include "report/template.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -56,6 +59,28 @@ bool command_time(const struct invocation *call, const char *flag, const char **
     return true;
 }
 
+bool command_list(const struct invocation *call, const char *sql, struct db_args args,
+                  const char *if_none, struct error *err) {
+    if (command_flag(call, "json") != NULL)
+        return export_query(call->db, sql, args,
+                            (struct export){EXPORT_JSON_LINES, export_to_file, stdout}, err);
+    struct rows *rows = db_query(call->db, sql, args, err);
+    if (rows == NULL)
+        return false;
+    table_print(stdout, rows);
+    if (rows_count(rows) == 0)
+        puts(if_none);
+    rows_free(rows);
+    return true;
+}
+
+void command_report(const struct invocation *call, const char *template, struct json_object *data) {
+    if (command_flag(call, "json") != NULL)
+        puts(json_finish(call->arena, json_object_get(data)));
+    else
+        template_print(template, data);
+}
+
 static void print_overview(FILE *out) {
     static const char *const headings[GROUP_COUNT] = {"Set up and try out", "Look", "Put right"};
     fputs("Usage: paidonce COMMAND [OPTION]... [OPERAND]...\n"
@@ -77,8 +102,7 @@ static bool run(const struct command *command, struct invocation *call, struct e
             config_locate(call->arena, command_flag(call, "config"), call->program, err);
         enum config_use use =
             command->needs == NEEDS_SECRETS ? CONFIG_WITH_SECRETS : CONFIG_WITHOUT_SECRETS;
-        call->config = path ? config_load(path, use, NULL, err) : NULL;
-        call->db = call->config ? db_open(&call->config->database, err) : NULL;
+        call->db = path ? db_open_configured(path, use, &call->config, NULL, err) : NULL;
     }
     bool ok = (command->needs == NEEDS_NOTHING || call->db != NULL) && command->run(call, err);
     db_close(call->db);

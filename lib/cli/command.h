@@ -49,4 +49,11 @@ bool command_body(const struct invocation *call, struct span *body, struct error
 bool command_time(const struct invocation *call, const char *flag, const char **time,
                   struct error *err);
 
+/* Prints a query's rows as a table or, with --json, as a line of JSON each. */
+bool command_list(const struct invocation *call, const char *sql, struct db_args args,
+                  const char *if_none, struct error *err);
+/* Prints it through that template of lib/report or, with --json, as it is. */
+struct json_object;
+void command_report(const struct invocation *call, const char *template, struct json_object *data);
+
 #endif

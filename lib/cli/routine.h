@@ -1,18 +1,14 @@
-/* The poller's chores, in the order of a pass. */
+/* The poller's chores, and when each is done. */
 #ifndef CLI_ROUTINE_H
 #define CLI_ROUTINE_H
 
 #include "intake/chores.h"
 
-struct routine {
-    const char *name;
-    chore *run;
-    bool before_jobs;      /* in a single pass: it may make jobs that are due at once */
-    bool without_database; /* worth running even when the database is known to be down */
-    int64_t every_s;       /* with --follow */
-};
+/* The two halves of a single pass. Each does its chores once, and complains of what fails. */
+bool routine_beside_jobs(const struct chore_context *context);
+bool routine_after_jobs(const struct chore_context *context);
 
-/* Ends in a row without a name. */
-extern const struct routine routine[];
+/* Does every chore at its own interval, until the process is told to stop. */
+void routine_follow(struct chore_context context);
 
 #endif

@@ -156,12 +156,16 @@ struct config *config_load(const char *path, enum config_use use, struct watch *
     struct config *config = memory_must(calloc(1, sizeof *config));
     if (read_config(config, path, use, err))
         return config;
+    config_reject(config, tried);
+    return NULL;
+}
+
+void config_reject(struct config *config, struct watch *tried) {
     if (tried != NULL) {
         *tried = config->watch;
         config->watch = (struct watch){0};
     }
     config_free(config);
-    return NULL;
 }
 
 void config_free(struct config *config) {

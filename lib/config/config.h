@@ -66,6 +66,8 @@ enum config_use {
 struct config *config_load(const char *path, enum config_use use, struct watch *tried,
                            struct error *err);
 void config_free(struct config *config);
+/* Frees one that proved no good after all, and fills `tried` likewise. */
+void config_reject(struct config *config, struct watch *tried);
 
 /* NULL if there is none. */
 const struct source *config_source(const struct config *config, const char *name);

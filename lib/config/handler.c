@@ -6,16 +6,25 @@
 
 #include <string.h>
 
+const char *const handler_topics[TOPIC_COUNT] = {"order.paid",       "payment.refunded",
+                                                 "payment.disputed", "message.received",
+                                                 "account.low",      "alert"};
+
+const char *handler_topic(const char *name) {
+    for (size_t i = 0; i < TOPIC_COUNT; i++)
+        if (strcmp(handler_topics[i], name) == 0)
+            return handler_topics[i];
+    return NULL;
+}
+
 static bool read_topics(const struct settings_context *context, const char *value, void *target,
                         struct error *err) {
-    static const char *const known[] = {"order.paid",       "payment.refunded", "payment.disputed",
-                                        "message.received", "account.low",      "alert"};
     struct words *topics = target;
     *topics = text_split(context->arena, value, ", \t");
     for (size_t i = 0, index; i < topics->count; i++) {
-        if (!settings_choose(topics->items[i], known, COUNT(known), &index, err))
+        if (!settings_choose(topics->items[i], handler_topics, TOPIC_COUNT, &index, err))
             return false;
-        topics->items[i] = known[index];
+        topics->items[i] = handler_topics[index];
     }
     return topics->count > 0 || FAIL(err, CAUSE_CONFIG, "lists nothing");
 }
@@ -59,6 +68,8 @@ bool handler_read(const struct settings_context *context, const struct ini_secti
         return false;
     if ((handler->argv.count > 0) + (handler->url != NULL) + (handler->function != NULL) != 1)
         return INI_FAIL(err, section, "exec", "set exactly one of exec, url and sql");
+    if (handler->timeout_s > HANDLER_MAX_TIMEOUT_S)
+        return INI_FAIL(err, section, "timeout", "is above the limit; set it to 24h or less");
     handler->kind = handler->url ? HANDLER_URL : handler->function ? HANDLER_SQL : HANDLER_EXEC;
     if (handler->kind != HANDLER_URL)
         return handler->secrets.count == 0 ||
@@ -80,9 +91,18 @@ bool handlers_check(const struct handler *handlers, size_t count, struct error *
     return true;
 }
 
-const struct outbox_config outbox_defaults = {.concurrency = 4};
+static bool read_concurrency(const struct settings_context *context, const char *value,
+                             void *target, struct error *err) {
+    return setting_count(context, value, target, err) &&
+           (*(int64_t *)target <= OUTBOX_MAX_CONCURRENCY ||
+            FAIL(err, CAUSE_CONFIG, "is above the limit of %d", OUTBOX_MAX_CONCURRENCY));
+}
+
+/* With the backoff of paidonce.job_backoff, 24 attempts span three days. */
+const struct outbox_config outbox_defaults = {.concurrency = 4, .max_attempts = 24};
 
 const struct setting outbox_settings[] = {
-    {"concurrency", setting_count, offsetof(struct outbox_config, concurrency), "4", 0},
+    {"concurrency", read_concurrency, offsetof(struct outbox_config, concurrency), "4", 0},
+    {"max_attempts", setting_count, offsetof(struct outbox_config, max_attempts), "24", 0},
     {0},
 };

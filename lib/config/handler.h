@@ -5,6 +5,11 @@
 #include "base/settings.h"
 #include "signature/keys.h"
 
+enum { TOPIC_COUNT = 6, HANDLER_MAX_TIMEOUT_S = 24 * 3600, OUTBOX_MAX_CONCURRENCY = 256 };
+extern const char *const handler_topics[TOPIC_COUNT];
+/* The entry of that table, which lives for ever, or NULL. */
+const char *handler_topic(const char *name);
+
 enum handler_kind { HANDLER_EXEC, HANDLER_URL, HANDLER_SQL };
 
 struct handler {
@@ -27,7 +32,7 @@ bool handler_read(const struct settings_context *context, const struct ini_secti
 bool handlers_check(const struct handler *handlers, size_t count, struct error *err);
 
 struct outbox_config {
-    int64_t concurrency;
+    int64_t concurrency, max_attempts;
 };
 
 extern const struct outbox_config outbox_defaults;

@@ -23,11 +23,11 @@ const struct problem *problem_of(enum cause cause) {
     return problem;
 }
 
-void problem_write(const struct problem *problem, struct buffer *out) {
+void problem_write(const struct problem *problem, const char *more_members, struct buffer *out) {
     buffer_printf(out,
                   "Status: %d %s\r\nContent-Type: application/problem+json\r\n"
                   "Cache-Control: no-store\r\n%s\r\n"
-                  "{\"type\":\"about:blank\",\"title\":\"%s\",\"status\":%d,\"detail\":\"%s\"}\n",
+                  "{\"type\":\"about:blank\",\"title\":\"%s\",\"status\":%d,\"detail\":\"%s\"%s}\n",
                   problem->status, problem->title, problem->headers, problem->title,
-                  problem->status, problem->detail);
+                  problem->status, problem->detail, more_members);
 }

@@ -17,7 +17,7 @@ struct problem {
 /* Whatever is not the sender's fault is a 503, so that the sender tries again. */
 const struct problem *problem_of(enum cause cause);
 
-/* Appends the whole answer. */
-void problem_write(const struct problem *problem, struct buffer *out);
+/* Appends the whole answer. `more_members` is JSON that starts with a comma, or "". */
+void problem_write(const struct problem *problem, const char *more_members, struct buffer *out);
 
 #endif

@@ -1,12 +1,12 @@
 #include "http/responder.h"
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "http/journal.h"
 #include "http/problem.h"
 #include "intake/intake.h"
 #include "spool/tally.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -40,8 +40,7 @@ static const char *last_segment(struct turn *turn) {
 }
 
 static bool check_health(struct site *site, struct turn *turn, struct error *err) {
-    const char *silence_s =
-        arena_printf(&turn->arena, "%" PRId64, site->config->alerts.poller_silence_s);
+    const char *silence_s = text_of_integer(&turn->arena, site->config->alerts.poller_silence_s);
     struct rows *rows =
         db_call(site->db, "SELECT paidonce.healthy($1) AS healthy", DB_ARGS(silence_s), err);
     bool ok = rows != NULL &&
@@ -116,6 +115,17 @@ static void write_success(const struct turn *turn, struct buffer *out) {
     buffer_add_text(out, receipt->committed > 1 ? "]}\n" : "}\n");
 }
 
+/* Lets `paidonce probe` see what the way here did to its request. That tells a sender nothing about
+ * any key, only about what it sent itself. */
+static const char *describe_arrival(struct turn *turn, const struct problem *problem) {
+    const char *query = exchange_variable(turn->exchange, "QUERY_STRING");
+    if (problem->status != 400 || query == NULL || strstr(query, EVENT_PROBE_QUERY) == NULL)
+        return "";
+    return arena_printf(&turn->arena, ",\"body_sha256\":\"%s\",\"signature_seen\":%s",
+                        sha256_hex(&turn->arena, buffer_span(&turn->body)),
+                        problem->cause == CAUSE_NO_SIGNATURE ? "false" : "true");
+}
+
 static void log_committed(const struct config *config, struct turn *turn, int status) {
     for (size_t i = 0; i < turn->receipt.committed; i++) {
         const struct event *event = &turn->receipt.events.items[i];
@@ -163,7 +173,7 @@ void responder_answer(void *responder, struct exchange *exchange) {
         write_success(&turn, &answer);
     } else {
         log_failure(site->config, &turn, problem, &err);
-        problem_write(problem, &answer);
+        problem_write(problem, describe_arrival(&turn, problem), &answer);
     }
     exchange_write(exchange, buffer_span(&answer));
     buffer_free(&answer);

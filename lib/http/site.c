@@ -15,18 +15,13 @@ void site_close(struct site *site) {
 
 static bool load(struct site *site, const char *path, struct error *err) {
     struct watch tried = {0};
-    struct config *config = config_load(path, site->use, &tried, err);
-    struct db *db = config ? db_open(&config->database, err) : NULL;
+    struct config *config;
+    struct db *db = db_open_configured(path, site->use, &config, &tried, err);
     if (db != NULL) {
         site_close(site);
         site->config = config;
         site->db = db;
         return true;
-    }
-    if (config != NULL) {
-        tried = config->watch;
-        config->watch = (struct watch){0};
-        config_free(config);
     }
     watch_free(&site->refused);
     site->refused = tried;

@@ -21,9 +21,8 @@ bool chore_heartbeat(const struct chore_context *context, struct error *err) {
     return ok;
 }
 
-/* A failure that the next item would meet too stops the chore; any other is only told. */
-static bool carry_on(const struct chore_context *context, const struct error *err) {
-    if (err->cause == CAUSE_DB_DOWN || err->cause == CAUSE_DB_SCHEMA)
+bool chore_carry_on(const struct chore_context *context, const struct error *err) {
+    if (error_is_outage(err))
         return false;
     context->complain(err);
     return true;
@@ -35,7 +34,7 @@ bool chore_drain_spool(const struct chore_context *context, struct error *err) {
     struct spool_files files;
     bool ok = spool_list(&context->config->spool, &listing, &files, err);
     for (size_t i = 0; ok && i < files.count && clock_ms() < context->deadline_ms; i++) {
-        ok = intake_drain(intake, files.items[i].path, err) || carry_on(context, err);
+        ok = intake_drain(intake, files.items[i].path, err) || chore_carry_on(context, err);
         arena_free(&arena);
     }
     arena_free(&listing);
@@ -56,7 +55,7 @@ bool chore_match_payments(const struct chore_context *context, struct error *err
     for (int i = 0; ok && i < rows_count(found) && clock_ms() < context->deadline_ms; i++)
         ok = db_exec(context->db, "SELECT paidonce.payment_match($1, $2)",
                      DB_ARGS(rows_at(found, i, 0), rows_at(found, i, 1)), err) ||
-             carry_on(context, err);
+             chore_carry_on(context, err);
     rows_free(found);
     return ok;
 }

@@ -16,6 +16,9 @@ struct chore_context {
 /* Does what is due. Several pollers may run the same chore at once. */
 typedef bool chore(const struct chore_context *context, struct error *err);
 
+/* After one item has failed: false if the next would too; else only tells the operator. */
+bool chore_carry_on(const struct chore_context *context, const struct error *err);
+
 /* Takes over changed settings, and records that a poller is alive. */
 chore chore_heartbeat;
 

@@ -4,6 +4,7 @@
 #include "base/version.h"
 
 #include <curl/curl.h>
+#include <stdlib.h>
 
 struct download {
     struct buffer body;
@@ -34,8 +35,9 @@ static void set_request(CURL *curl, const struct client_request *request) {
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "paidonce/" PAIDONCE_VERSION);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    if (request->ca_file != NULL)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
+    const char *authorities = getenv("SSL_CERT_FILE"); /* which libcurl does not read by itself */
+    if (authorities != NULL)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     if (request->body.data != NULL) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.data);
@@ -53,6 +55,9 @@ static void read_answer(CURL *curl, struct arena *arena, struct client_answer *a
          (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != NULL;)
         *ARENA_PUSH(arena, answer->headers) =
             (struct header){arena_text(arena, header->name), arena_text(arena, header->value)};
+    const char *date = headers_find(answer->headers, "Date");
+    time_t unix_s = date ? curl_getdate(date, NULL) : 0;
+    answer->date = unix_s > 0 ? unix_s : 0;
 }
 
 static enum client_failure failure_of(CURLcode code) {

@@ -11,8 +11,7 @@ struct client_request {
     struct headers headers;
     struct span body; /* a POST if .data is set, else a GET */
     int64_t timeout_ms;
-    size_t limit_bytes;  /* of the answer's body: the rest is not read */
-    const char *ca_file; /* to trust in place of the system's; may be NULL */
+    size_t limit_bytes; /* of the answer's body: the rest is not read */
 };
 
 /* Why there was no answer. */
@@ -26,6 +25,7 @@ struct client_answer {
     struct span body; /* followed by a NUL */
     bool truncated;
     int64_t retry_after_s; /* 0 if not stated */
+    int64_t date;          /* by the server's clock, in unix seconds; likewise */
     int64_t took_ms;
 };
 

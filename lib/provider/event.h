@@ -7,6 +7,8 @@
 
 /* An event whose id or type starts with this tests the way in, and is always ignored. */
 #define EVENT_PROBE_PREFIX "paidonce.probe."
+/* In a URL's query, this asks the responder to say what it received, if it refuses it. */
+#define EVENT_PROBE_QUERY "paidonce-probe="
 
 /* Why an event is stored without being applied. */
 enum verdict { VERDICT_NONE, VERDICT_IGNORED, VERDICT_UNREADABLE, VERDICT_WRONG_MODE };

@@ -1,8 +1,8 @@
 #include "provider/form.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <json-c/json.h>
 #include <openssl/crypto.h>
 #include <string.h>
@@ -56,19 +56,14 @@ struct json_object *form_parse(struct span body, struct error *err) {
     return object;
 }
 
-static void encode(const char *text, struct buffer *out) {
-    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++)
-        buffer_printf(out, isalnum(*at) || strchr("-._", *at) ? "%c" : "%%%02X", *at);
-}
-
 void form_write(struct json_object *object, struct buffer *out) {
+    struct arena arena = {0};
     const char *separator = "";
     struct json_object_iter field;
     json_object_object_foreachC(object, field) {
-        buffer_add_text(out, separator);
-        encode(field.key, out);
-        buffer_add_text(out, "=");
-        encode(json_object_get_string(field.val), out);
+        buffer_printf(out, "%s%s=%s", separator, percent_encode(&arena, field.key),
+                      percent_encode(&arena, json_object_get_string(field.val)));
         separator = "&";
     }
+    arena_free(&arena);
 }

@@ -1,6 +1,5 @@
 #include "report/summary.h"
 
 bool chore_summarise(const struct chore_context *context, struct error *err) {
-    (void)context, (void)err;
-    return true;
+    return db_exec(context->db, "SELECT paidonce.summarise()", DB_NO_ARGS, err);
 }

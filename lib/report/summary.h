@@ -1,4 +1,4 @@
-/* Chores of the poller. */
+/* The hourly sums behind `status`, `metrics` and the console. */
 #ifndef REPORT_SUMMARY_H
 #define REPORT_SUMMARY_H
 

@@ -45,6 +45,17 @@ struct db *db_open(const struct database_config *config, struct error *err) {
     return NULL;
 }
 
+struct db *db_open_configured(const char *path, enum config_use use, struct config **config,
+                              struct watch *tried, struct error *err) {
+    *config = config_load(path, use, tried, err);
+    struct db *db = *config ? db_open(&(*config)->database, err) : NULL;
+    if (db == NULL && *config != NULL) {
+        config_reject(*config, tried);
+        *config = NULL;
+    }
+    return db;
+}
+
 static void disconnect(struct db *db) {
     PQfinish(db->connection);
     db->connection = NULL;
@@ -246,6 +257,17 @@ struct rows *db_query(struct db *db, const char *sql, struct db_args args, struc
 
 bool db_exec(struct db *db, const char *sql, struct db_args args, struct error *err) {
     return finished((PGresult *)db_query(db, sql, args, err));
+}
+
+const char *db_value(struct db *db, struct arena *arena, const char *sql, struct db_args args,
+                     struct error *err) {
+    struct rows *rows = db_query(db, sql, args, err);
+    if (rows == NULL)
+        return NULL;
+    const char *value = rows_count(rows) > 0 ? rows_at(rows, 0, 0) : NULL;
+    value = arena_text(arena, value ? value : "");
+    rows_free(rows);
+    return value;
 }
 
 bool db_stream(struct db *db, const char *sql, struct db_args args, db_row_reader *each, void *user,

@@ -4,7 +4,7 @@
 #ifndef STORE_DB_H
 #define STORE_DB_H
 
-#include "config/database.h"
+#include "config/config.h"
 #include "store/rows.h"
 
 struct db;
@@ -24,6 +24,10 @@ enum { DB_MAX_ARGS = 15, DB_TIMEOUT_MS = 60 * 1000, DB_LONG_TIMEOUT_MS = 3600 * 
 
 /* Borrows `config` until db_close. Fails only for a malformed url, with CAUSE_CONFIG. */
 struct db *db_open(const struct database_config *config, struct error *err);
+/* config_load and db_open in one. On failure `*config` is NULL, and `tried` as config_load has it.
+ */
+struct db *db_open_configured(const char *path, enum config_use use, struct config **config,
+                              struct watch *tried, struct error *err);
 void db_close(struct db *db); /* takes NULL */
 
 /* For `migrate` and what comes before it: do not require an installed schema. */
@@ -38,6 +42,9 @@ void db_set_deadline(struct db *db, int64_t deadline_ms);
 /* Runs one statement. Outside db_begin, success means that it has committed. The caller frees the
  * rows. NULL with `err` set otherwise. */
 struct rows *db_query(struct db *db, const char *sql, struct db_args args, struct error *err);
+/* The first value of the first row, in the arena; "" for SQL's NULL and for no row. */
+const char *db_value(struct db *db, struct arena *arena, const char *sql, struct db_args args,
+                     struct error *err);
 bool db_exec(struct db *db, const char *sql, struct db_args args, struct error *err);
 
 /* As db_query, for a statement that is run often and is safe to repeat: `sql`, which must be a

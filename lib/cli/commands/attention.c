@@ -1,10 +1,7 @@
 #include "cli/command.h"
 #include "report/export.h"
+#include "report/query.h"
 #include "report/table.h"
-
-static const char query[] = "SELECT id, paidonce.utc(since) AS since, reason, source, payment_id, "
-                            "order_id, event_id, cause,"
-                            " remedy FROM paidonce.attention ORDER BY id";
 
 static void print_part(const struct rows *rows, const char *label, const char *column) {
     if (rows_text(rows, 0, column) != NULL) {
@@ -36,9 +33,10 @@ static bool print_item(void *any, const struct rows *rows, struct error *err) {
 
 static bool run(struct invocation *call, struct error *err) {
     if (command_flag(call, "json") != NULL)
-        return export_query(call->db, query, DB_NO_ARGS,
+        return export_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL),
                             (struct export){EXPORT_JSON_LINES, export_to_file, stdout}, err);
-    return db_stream(call->db, query, DB_NO_ARGS, print_item, &(bool){false}, err);
+    return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL), print_item,
+                     &(bool){false}, err);
 }
 
 const struct command command_attention = {

@@ -1,15 +1,12 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "report/export.h"
+#include "report/query.h"
 #include "report/table.h"
 
 static bool run(struct invocation *call, struct error *err) {
     const char *account = command_operand(call, 0);
-    struct rows *rows =
-        db_query(call->db,
-                 "SELECT account, balance, currency FROM paidonce.accounts"
-                 " WHERE $1::text IS NULL OR account = $1 ORDER BY account, currency",
-                 DB_ARGS(account), err);
+    struct rows *rows = db_query(call->db, query_text("balances"), DB_ARGS(account), err);
     bool ok = rows != NULL &&
               (rows_count(rows) > 0 || account == NULL ||
                FAIL(err, CAUSE_NOT_FOUND, "nothing was ever booked for account %s", account));

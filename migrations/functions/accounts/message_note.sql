@@ -18,7 +18,9 @@ BEGIN
         m := v_before;
         m.account := coalesce(m.account, e.account);
         m.status := c_statuses[greatest(array_position(c_statuses, m.status), array_position(c_statuses, e.status))];
-        IF NOT m.erased THEN
+        IF m.erased THEN -- and this event's body may hold the text again
+            UPDATE paidonce.event_log SET body = NULL WHERE event_id = coalesce(e.body_with, e.event_id) AND scope = e.scope;
+        ELSE
             m.sender := coalesce(m.sender, e.sender);
             m.recipient := coalesce(m.recipient, e.recipient);
             m.text := coalesce(m.text, e.text);

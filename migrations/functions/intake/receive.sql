@@ -14,6 +14,10 @@ BEGIN
         SET LOCAL synchronous_commit = on;
     END IF;
 
+    IF e.via = 'spool' THEN -- which may belong to an hour that has been summed up
+        UPDATE paidonce.marks SET at = least(at, e.received_at) WHERE name = 'summaries_redo';
+    END IF;
+
     -- The unique key settles a race between copies. The likely decision saves a second row version.
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision, note,
                                     subject, account, facts, item_id, body_with, body)

@@ -1,4 +1,4 @@
--- The last step of `migrate`: records the mode and binds the orders table.
+-- The last step of `migrate`: records the mode, binds the orders table and renews the grants.
 CREATE OR REPLACE PROCEDURE paidonce.install(p_mode text, p_orders jsonb) LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO paidonce.installation AS i (mode, orders) VALUES (p_mode, p_orders)
@@ -17,4 +17,5 @@ BEGIN
         );
     END IF;
     CALL paidonce.orders_bind(jsonb_build_object('table', 'paidonce.orders') || jsonb_strip_nulls(p_orders));
+    CALL paidonce.grants_renew();
 END $$;

@@ -1,0 +1,95 @@
+#include "operations/check.h"
+
+#include "reconcile/api.h"
+#include "spool/spool.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void check_files(const struct config *config, struct findings *findings) {
+    findings_add(findings, LEVEL_OK, "configuration", NULL, "%s is valid", config->path);
+    for (const struct watched *file = config->watch.items;
+         file < config->watch.items + config->watch.count; file++) {
+        const char *suffix = strrchr(file->path, '.');
+        bool is_provider_file = file > config->watch.items && text_equal(suffix, ".ini");
+        if (!is_provider_file && (file->seen.st_mode & S_IROTH))
+            findings_add(findings, LEVEL_FAILURE, "file_mode",
+                         arena_printf(findings->arena, "chmod o= %s", file->path),
+                         "every user of this machine can read %s", file->path);
+    }
+}
+
+static void check_spool(const struct spool_config *spool, struct findings *findings) {
+    struct spool_files files;
+    struct error err;
+    if (access(spool->dir, R_OK | W_OK | X_OK) != 0 ||
+        !spool_list(spool, findings->arena, &files, &err)) {
+        const char *why = strerror(errno);
+        findings_add(
+            findings, LEVEL_FAILURE, "spool",
+            "make that folder, with mode 0700, for the user of the responder and the poller",
+            "%s: %s", spool->dir, why);
+        return;
+    }
+    for (size_t i = 0; i < files.count; i++) {
+        struct arena arena = {0};
+        if (!spool_read(&arena, files.items[i].path, &(struct spooled){0}, &err) &&
+            err.cause != CAUSE_NOT_FOUND)
+            findings_add(findings, LEVEL_FAILURE, "spool",
+                         "have the provider resend it, or reconcile; then remove the file", "%s",
+                         err.detail);
+        arena_free(&arena);
+    }
+    findings_add(findings, files.count > 0 ? LEVEL_WARNING : LEVEL_OK, "spool",
+                 "run paidonce-outbox, which applies them or says why not",
+                 "%s is writable; requests in it: %zu", spool->dir, files.count);
+}
+
+static void check_sources(const struct config *config, struct findings *findings) {
+    if (config->sources.count == 0)
+        findings_add(findings, LEVEL_WARNING, "source", "add a [source NAME] section",
+                     "there is none, so every webhook gets 404");
+    for (const struct source *source = config->sources.items;
+         source < config->sources.items + config->sources.count; source++)
+        if (source->api_keys.count > 0 && api_of(source) == NULL)
+            findings_add(findings, LEVEL_WARNING, "source", "remove it, and reconcile with --csv",
+                         "%s has an api_key, but only the APIs of Stripe and Qvard are known",
+                         source->name);
+}
+
+static void check_handler(const struct handler *handler, struct findings *findings) {
+    struct stat status;
+    if (handler->kind == HANDLER_URL) {
+        bool is_private = text_after(handler->url, "https://") ||
+                          text_after(handler->url, "http://127.") ||
+                          text_after(handler->url, "http://localhost");
+        findings_add(findings, is_private ? LEVEL_OK : LEVEL_WARNING, "handler",
+                     "use an https:// URL", "%s calls a URL%s", handler->name,
+                     is_private ? "" : " without TLS");
+    } else if (handler->kind == HANDLER_EXEC) {
+        const char *path = handler->argv.items[0];
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
+            findings_add(findings, LEVEL_FAILURE, "handler",
+                         "correct the path, or run chmod +x on it", "%s cannot run %s",
+                         handler->name, path);
+        else if (status.st_mode & S_IWOTH)
+            findings_add(findings, LEVEL_FAILURE, "handler", "run chmod o-w on it",
+                         "anyone can change %s", path);
+        else
+            findings_add(findings, LEVEL_OK, "handler", NULL, "%s can run %s", handler->name, path);
+    }
+}
+
+void check_host(const struct config *config, struct findings *findings) {
+    check_files(config, findings);
+    check_spool(&config->spool, findings);
+    check_sources(config, findings);
+    for (size_t i = 0; i < config->handlers.count; i++)
+        check_handler(&config->handlers.items[i], findings);
+    if (config->orders.table != NULL && config_handler(config, "order.paid") == NULL)
+        findings_add(findings, LEVEL_WARNING, "handler",
+                     "add a [handler NAME] section with topics = order.paid",
+                     "orders are marked paid, but nothing fulfils them");
+}

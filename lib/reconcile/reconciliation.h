@@ -1,0 +1,28 @@
+/* One comparison of a source with its provider's records, from a file or by API. */
+#ifndef RECONCILE_RECONCILIATION_H
+#define RECONCILE_RECONCILIATION_H
+
+#include "config/config.h"
+#include "store/db.h"
+
+struct difference {
+    const char *kind; /* public */
+    const char *id;   /* of the payment or, for order_without_payment, the order */
+    const char *detail;
+    const char *decision; /* if it was booked just now, else NULL */
+};
+
+struct reconciliation {
+    const struct config *config;
+    struct db *db;
+    const struct source *source;
+    bool apply;
+    const char *from, *to;                             /* RFC 3339, or NULL */
+    void (*tell)(const struct difference *difference); /* may be NULL */
+    int64_t compared, found, booked;
+};
+
+/* Counts it, and tells of it. */
+void reconciliation_note(struct reconciliation *run, struct difference difference);
+
+#endif

@@ -1,0 +1,180 @@
+#define _XOPEN_SOURCE                                                                              \
+    700 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for strptime */
+#include "reconcile/spelling.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+enum { CELL_BYTES = 80 };
+static const char digits[] = "0123456789";
+
+/* Copies the digits and marks, with a space for each other kind of grouping. False for what is no
+ * number, or a negative one. */
+static bool take_numeral(const char *text, char numeral[CELL_BYTES]) {
+    static const char *const groupings[] = {
+        " ", "'", "\xe2\x80\x99", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89"};
+    if (strlen(text) >= CELL_BYTES || strpbrk(text, "-(") != NULL ||
+        strstr(text, "\xe2\x88\x92") != NULL)
+        return false;
+    const char *at = text + strcspn(text, digits), *end = text + strlen(text);
+    while (end > at && !isdigit((unsigned char)end[-1]))
+        end--;
+    if (at == end || (at > text && strchr(".,", at[-1]) != NULL))
+        return false;
+    size_t size = 0;
+    while (at < end) {
+        const char *rest = NULL;
+        for (size_t i = 0; rest == NULL && i < COUNT(groupings); i++)
+            rest = text_after(at, groupings[i]);
+        if (rest == NULL && strchr("0123456789.,", *at) == NULL)
+            return false;
+        numeral[size++] = (char)(rest ? ' ' : *at);
+        at = rest ? rest : at + 1;
+    }
+    numeral[size] = '\0';
+    return true;
+}
+
+static char other_mark(char mark) {
+    return mark == '.' ? ',' : '.';
+}
+
+char spelling_decimal_mark(const char *text) {
+    char numeral[CELL_BYTES];
+    const char *first = take_numeral(text, numeral) ? strpbrk(numeral, ".,") : NULL, *last = first;
+    if (first == NULL)
+        return 0;
+    for (const char *next; (next = strpbrk(last + 1, ".,")) != NULL;)
+        last = next;
+    if (last != first)
+        return (char)(*last != *first ? *last : other_mark(*last));
+    bool could_group = strlen(last + 1) == 3 && last - numeral <= 3 && *numeral != '0';
+    return (char)(could_group ? 0 : *last);
+}
+
+/* Drops the grouping, which must end in a group of three (India's others have two). */
+static bool make_plain(char *numeral, char mark) {
+    char *out = numeral;
+    bool in_fraction = false;
+    for (const char *at = numeral; *at != '\0'; at++) {
+        size_t following = strspn(at + 1, digits);
+        if (isdigit((unsigned char)*at)) {
+            *out++ = *at;
+        } else if (*at == mark && !in_fraction) {
+            *out++ = '.';
+            in_fraction = true;
+        } else if (in_fraction || !(following == 3 || (following == 2 && at[3] == *at))) {
+            return false;
+        }
+    }
+    *out = '\0';
+    return true;
+}
+
+bool spelling_amount(const char *text, char mark, int decimals, struct amount *amount,
+                     struct error *err) {
+    char numeral[CELL_BYTES], own = spelling_decimal_mark(text);
+    if (!take_numeral(text, numeral))
+        return FAIL(err, CAUSE_INPUT, "is not an amount without a sign");
+    if (own != 0 && mark != 0 && own != mark)
+        return FAIL(err, CAUSE_INPUT, "has \"%c\" as its decimal mark, but the file has \"%c\"",
+                    own, mark);
+    const char *lone = strpbrk(numeral, ".,");
+    mark = (char)(mark ? mark : own);
+    if (mark == 0 && lone != NULL && decimals > 0)
+        return FAIL(err, CAUSE_INPUT,
+                    "could have decimals or thousands; name the decimal mark with --decimal . or "
+                    "--decimal ,");
+    return (make_plain(numeral, mark) && amount_parse(numeral, 0, amount, err)) ||
+           FAIL(err, CAUSE_INPUT, "is not an amount");
+}
+
+/* %y comes first, since %Y would take 26 for a year of antiquity. */
+static const struct {
+    const char *format;
+    enum date_order order;
+} date_formats[] = {
+    {"%Y-%m-%d", DATES_OPEN},        {"%Y/%m/%d", DATES_OPEN},
+    {"%Y.%m.%d", DATES_OPEN},        {"%d.%m.%y", DATES_OPEN},
+    {"%d.%m.%Y", DATES_OPEN},        {"%d %b %Y", DATES_OPEN},
+    {"%d-%b-%y", DATES_OPEN},        {"%d-%b-%Y", DATES_OPEN},
+    {"%b %d, %Y", DATES_OPEN},       {"%b %d %Y", DATES_OPEN},
+    {"%a, %d %b %Y", DATES_OPEN},    {"%a, %b %d, %Y", DATES_OPEN},
+    {"%d/%m/%y", DATES_DAY_FIRST},   {"%d/%m/%Y", DATES_DAY_FIRST},
+    {"%d-%m-%y", DATES_DAY_FIRST},   {"%d-%m-%Y", DATES_DAY_FIRST},
+    {"%m/%d/%y", DATES_MONTH_FIRST}, {"%m/%d/%Y", DATES_MONTH_FIRST},
+    {"%m-%d-%y", DATES_MONTH_FIRST}, {"%m-%d-%Y", DATES_MONTH_FIRST},
+};
+
+static bool take_time(const char *at, struct moment *moment) {
+    static const struct {
+        const char *format;
+        int64_t span_s;
+    } formats[] = {{"%I:%M:%S %p", 1}, {"%I:%M %p", 60}, {"%H:%M:%S", 1}, {"%H:%M", 60}};
+    for (size_t i = 0; i < COUNT(formats); i++) {
+        struct tm time = {0}, zone = {0};
+        const char *rest = strptime(at, formats[i].format, &time);
+        if (rest == NULL)
+            continue;
+        rest += *rest == '.' ? 1 + strspn(rest + 1, digits) : 0;
+        rest += strspn(rest, " ");
+        if (*rest != '\0' && strcmp(rest, "UTC") != 0 && strcmp(rest, "GMT") != 0 &&
+            !text_equal(strptime(rest, "%z", &zone), ""))
+            return false;
+        moment->from += time.tm_hour * 3600 + time.tm_min * 60 + time.tm_sec - zone.tm_gmtoff;
+        moment->to = moment->from + formats[i].span_s;
+        return true;
+    }
+    return false;
+}
+
+static bool read_date(const char *text, enum date_order order, struct moment *moment) {
+    enum { UNIX_SECONDS_DIGITS = 10 };
+    if (strlen(text) >= UNIX_SECONDS_DIGITS && text[strspn(text, digits)] == '\0' &&
+        timestamp_parse(text, &moment->from)) {
+        moment->to = moment->from + 1;
+        return true;
+    }
+    for (size_t i = 0; i < COUNT(date_formats); i++) {
+        struct tm date = {0};
+        bool allowed = date_formats[i].order == DATES_OPEN || date_formats[i].order == order;
+        const char *rest = allowed ? strptime(text, date_formats[i].format, &date) : NULL;
+        int month = date.tm_mon;
+        if (rest == NULL || isdigit((unsigned char)*rest) || date.tm_year <= 70)
+            continue;
+        moment->from = timegm(&date);
+        moment->to = moment->from + 86400;
+        /* timegm moves 31 April into May. */
+        return date.tm_mon == month &&
+               (*rest == '\0' || take_time(rest + strspn(rest, " ,T"), moment));
+    }
+    return false;
+}
+
+enum date_order spelling_date_order(const char *text) {
+    struct moment moment;
+    bool day_first = read_date(text, DATES_DAY_FIRST, &moment),
+         month_first = read_date(text, DATES_MONTH_FIRST, &moment);
+    return day_first == month_first ? DATES_OPEN : day_first ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+}
+
+bool spelling_date(const char *text, enum date_order order, struct moment *moment,
+                   struct error *err) {
+    struct moment other;
+    if (!read_date(text, order == DATES_OPEN ? DATES_DAY_FIRST : order, moment))
+        return FAIL(err, CAUSE_INPUT,
+                    "is not a date%s; write it as 2026-01-31 12:00, or leave dates out with "
+                    "--date-column none",
+                    order == DATES_OPEN        ? ""
+                    : order == DATES_DAY_FIRST ? " with the day first"
+                                               : " with the month first");
+    return order != DATES_OPEN ||
+           (read_date(text, DATES_MONTH_FIRST, &other) && other.from == moment->from) ||
+           FAIL(err, CAUSE_INPUT,
+                "could have the day or the month first; say which with --dates dmy or --dates mdy");
+}

@@ -1,0 +1,8 @@
+-- How the payments of an order, a payment or an event stand. $1 the kind, $2 its id
+SELECT p.payment_id, p.source, coalesce(p.order_id, p.reference) AS order_id, p.account,
+       CASE WHEN p.reversed THEN 'reversed' WHEN paidonce.payment_returned(p) THEN 'refunded' ELSE p.state END AS state,
+       p.amount, p.currency, nullif(p.refunded, 0) AS refunded,
+       (SELECT state FROM paidonce.jobs WHERE subject = p.order_id AND topic = 'order.paid') AS fulfilment
+FROM (SELECT DISTINCT * FROM paidonce.subjects_of(nullif($1, 'account'), $2)) s
+JOIN paidonce.payments p ON p.payment_id = s.subject AND p.scope = s.scope
+ORDER BY p.matched_at, p.payment_id

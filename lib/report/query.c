@@ -1,0 +1,24 @@
+#include "report/query.h"
+
+#include "base/embedded.h"
+#include "report/export.h"
+
+extern const struct embedded_file report_queries[];
+
+const char *query_text(const char *name) {
+    const struct embedded_file *file = memory_must((void *)embedded_find(report_queries, name));
+    return file->text;
+}
+
+bool query_into(struct db *db, const char *name, struct db_args args, struct json_object *object,
+                struct error *err) {
+    struct rows *rows = db_query(db, query_text(name), args, err);
+    if (rows == NULL)
+        return false;
+    struct json_object *array = memory_must(json_object_new_array());
+    for (int row = 0; row < rows_count(rows); row++)
+        json_object_array_add(array, export_row_json(rows, row));
+    json_object_object_add(object, name, array);
+    rows_free(rows);
+    return true;
+}

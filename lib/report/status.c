@@ -1,0 +1,69 @@
+#include "report/status.h"
+
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "report/query.h"
+#include "spool/spool.h"
+#include "spool/tally.h"
+
+static void add_spool(const struct config *config, struct arena *arena,
+                      struct json_object *status) {
+    struct spool_files files;
+    struct error err;
+    if (!spool_list(&config->spool, arena, &files, &err)) {
+        json_add_text(status, "spool_error", err.detail);
+        return;
+    }
+    json_add_integer(status, "spool_files", (int64_t)files.count);
+    if (files.count > 0)
+        json_add_integer(status, "oldest_spool_age_s", clock_unix() - files.items[0].written_at);
+}
+
+static void add_rejections(const struct config *config, struct json_object *status) {
+    struct tally tally;
+    tally_read(&config->spool, &tally);
+    json_object_object_add(status, "rejections", json_object_new_array());
+    for (const struct tally_slot *slot = tally.slots;
+         slot < tally.slots + TALLY_SLOTS && slot->total > 0; slot++) {
+        struct json_object *row = json_add_row(status, "rejections");
+        json_add_text(row, "source", slot->source);
+        json_add_text(row, "reason", slot->reason);
+        json_add_integer(row, "total", slot->total);
+        json_add_text(row, "last_at", timestamp_format(slot->last_at, (char[TIMESTAMP_SIZE]){0}));
+        json_add_integer(row, "last_age_s", clock_unix() - slot->last_at);
+    }
+}
+
+static const char *source_names(const struct config *config, struct arena *arena) {
+    struct json_object *names = memory_must(json_object_new_array());
+    for (size_t i = 0; i < config->sources.count; i++)
+        json_object_array_add(names, json_object_new_string(config->sources.items[i].name));
+    return json_finish(arena, names);
+}
+
+static bool add_totals(struct db *db, struct db_args args, struct json_object *status,
+                       struct error *err) {
+    if (!query_into(db, "status", args, status, err))
+        return false;
+    struct json_object_iter member;
+    json_object_object_foreachC(json_row(status, "status", 0), member)
+        json_object_object_add(status, member.key, json_object_get(member.val));
+    json_object_object_del(status, "status");
+    return true;
+}
+
+bool status_read(struct db *db, const struct config *config, const char *most,
+                 struct json_object *status, struct error *err) {
+    struct arena arena = {0};
+    json_add_boolean(status, "healthy", false);
+    bool ok =
+        add_totals(db, DB_ARGS(text_of_integer(&arena, config->alerts.poller_silence_s), most),
+                   status, err) &&
+        query_into(db, "sources", DB_ARGS(source_names(config, &arena)), status, err) &&
+        query_into(db, "reconciliations", DB_NO_ARGS, status, err);
+    json_add_boolean(status, "database_up", ok);
+    add_spool(config, &arena, status);
+    add_rejections(config, status);
+    arena_free(&arena);
+    return ok;
+}

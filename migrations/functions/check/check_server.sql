@@ -1,0 +1,20 @@
+-- The schema's version, the server's durability and clock, and the poller's heartbeat.
+CREATE OR REPLACE FUNCTION paidonce.check_server(p_revision integer, p_unix bigint, p_silence_s bigint)
+RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
+    SELECT found.* FROM
+        (SELECT max(revision) AS revision FROM paidonce.migrations) installed,
+        (SELECT max(beat_at) AS beat_at FROM paidonce.heartbeats) poller,
+        (SELECT round(extract(epoch FROM now()) - p_unix) AS skew_s) clock,
+    LATERAL (VALUES
+        ('schema', revision = p_revision, false, format('it is at revision %s, and this program at %s', revision, p_revision),
+         'upgrade this program'),
+        ('fsync', current_setting('fsync') = 'on', true, 'fsync is ' || current_setting('fsync'),
+         'set fsync = on; without it a power cut loses payments that were acknowledged'),
+        ('encoding', current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII'), false,
+         'the database is in ' || current_setting('server_encoding'), 'use one in UTF8; this one refuses ids and text in other scripts'),
+        ('clock', abs(skew_s) <= 10, abs(skew_s) > 120, format('this host and the database differ by %s s', abs(skew_s)),
+         'run NTP on both; signed times are checked against this host''s clock'),
+        ('poller', (beat_at > now() - make_interval(secs => p_silence_s)) IS TRUE, NOT paidonce.healthy(p_silence_s),
+         coalesce('it last ran at ' || paidonce.utc(beat_at), 'it has never run'), 'run paidonce-outbox from cron, or as a service with --follow')
+    ) found
+$$;

@@ -1,0 +1,38 @@
+"""One order's, payment's or account's story."""
+import json
+
+from rig import ORDERS_SECTION, same
+from senders import prepaid, qvard, refund, session
+
+
+def lines(shop, *args):
+    return [(line["kind"], line["what"]) for line in json.loads(shop.cli("show", *args, "--json"))["timeline"]]
+
+
+def order_payment_and_event_lead_to_the_same_story(shop):
+    shop.open("stripe").order("o1")
+    paid = session("pi_1", "o1")
+    for sent in (paid, paid, session("pi_2", "o2")):
+        shop.send(sent)
+    shop.poll()
+    shop.send(refund("pi_1", "a", 250))
+    story = [("delivery", "applied"), ("ledger", "payment"), ("job", "done"), ("delivery", "duplicate"), ("attempt", "done"),
+             ("delivery", "applied"), ("ledger", "refund"), ("job", "pending")]
+    same([lines(shop, key) for key in ("o1", "pi_1", paid.id)], [story] * 3, "timelines")
+    assert shop.cli("show", "o1").startswith("order o1: paid, 10.00 EUR\n  payment pi_1 from stripe: paid, 10.00 EUR, 2.50 refunded")
+    assert "paidonce attach" in shop.cli("show", "o2")
+
+
+def order_without_a_payment_and_odd_ids(shop):
+    shop.open("qvard", table="CREATE TABLE orders (id int PRIMARY KEY, state text, total numeric, currency text)", orders=ORDERS_SECTION).order("7")
+    assert "No delivery" in shop.cli("show", "7") and "no order" in shop.cli("show", "8", expect=1)
+    shop.send_together([qvard("007"), qvard("\033[2J")])
+    assert "ledger payment" in shop.cli("show", "07") and "\033" not in shop.cli("show", "\033[2J")
+
+
+def account_is_shown_a_page_at_a_time(shop):
+    shop.open("prepaid").send_together([prepaid("message.charged", "acme", message_id=f"m{n}", amount="1") for n in range(70)])
+    first = json.loads(shop.cli("show", "acme", "--json"))
+    pages = lines(shop, "acme") + lines(shop, "acme", "--before", first["earlier"][0]["before"])
+    same((first["balances"][0]["balance"], pages.count(("ledger", "debit"))), ("-70", 70), "balance and debits")
+    same(lines(shop, "m1"), [("delivery", "applied"), ("ledger", "debit"), ("message", "queued")], "one message")

@@ -1,0 +1,82 @@
+"""The spool when things go wrong with it too."""
+import os
+import resource
+import subprocess
+import time
+
+from rig import BUILD, Skipped, same
+from senders import qvard, session
+
+
+def requests(shop):
+    return sorted((shop.dir / "spool").glob("*.request"))
+
+
+def spooled(shop, *events):
+    with shop.postgres.stopped():
+        same([shop.status(event) for event in events], [503] * len(events), "answers")
+    return requests(shop)
+
+
+def old_request_is_applied_without_its_clock_or_secret(shop):
+    shop.open("stripe").order("o1")
+    paid = session("pi_1", "o1")
+    same(len(spooled(shop, paid, paid)), 1, "files")
+    shop.config.write_text(shop.config.read_text().replace("secret = whsec_", "window = 1s\nsecret = whsec_new"))
+    time.sleep(2.1)
+    shop.run("paidonce-outbox", expect=0)
+    same((shop.state("o1"), requests(shop), shop.count("deliveries", "received_at < now() - interval '2 s'")), ("paid", [], 1), "after")
+
+
+def damaged_and_failing_files_hold_up_no_other(shop):
+    shop.open("qvard").sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 3) n;"
+                           "ALTER TABLE orders ADD CONSTRAINT stubborn CHECK (id <> 'o2' OR state <> 'paid')")
+    cut, = spooled(shop, qvard("o1"))
+    cut.write_bytes(cut.read_bytes()[:-5])
+    partial = shop.dir / "spool/.partial-abcdef"
+    partial.write_bytes(cut.read_bytes())
+    os.utime(partial, (0, 0))
+    spooled(shop, qvard("o2"), qvard("o3"))
+    told = shop.run("paidonce-outbox").stderr.decode()
+    assert "damaged" in told and "stubborn" in told and "damaged" in shop.cli("check", expect=1), told
+    same((shop.state("o3"), len(requests(shop)), partial.exists()), ("paid", 2, False), "after one pass")
+    shop.sql("ALTER TABLE orders DROP CONSTRAINT stubborn")
+    spooled(shop, qvard("o1"))
+    shop.poll()
+    same((shop.count("ledger"), requests(shop)), (3, []), "after the mending and a retry")
+
+
+def cap_holds_and_frees_up_again(shop):
+    shop.open("qvard")
+    shop.config.write_text(shop.config.read_text().replace("/spool\n", "/spool\nmax_size = 16 KiB\n"))
+    for first in (0, 10):
+        same(len(spooled(shop, *(qvard(f"o{first + n}") for n in range(10)))), 4, "files")
+        shop.poll()
+    assert "NOT SPOOLED" in shop.log()
+
+
+def write_that_breaks_off_leaves_no_file(shop):
+    shop.open("qvard", serve=False)
+    paid = qvard("o1")
+    paid.body += b" " * 100000
+    cgi = {**shop.env, "GATEWAY_INTERFACE": "CGI/1.1", "REQUEST_METHOD": "POST", "REQUEST_URI": "/qvard",
+           "HTTP_X_QVARD_SIGNATURE": paid.headers()["X-Qvard-Signature"]}
+    with shop.postgres.stopped():
+        done = subprocess.run([BUILD / "paidonce.fcgi"], env=cgi, input=paid.body, capture_output=True, restore_signals=False,
+                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000)))
+    assert done.stdout.startswith(b"Status: 503") and b"NOT SPOOLED" in done.stderr, done
+    same([path.name for path in (shop.dir / "spool").iterdir() if "request" in path.name or "partial" in path.name], [], "files")
+
+
+def full_disk_gets_503_and_costs_no_200(shop):
+    shop.open("qvard")
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "spool", shop.dir / "spool"], capture_output=True).returncode:
+        raise Skipped("this user may not mount a small file system")
+    try:
+        files = spooled(shop, *(qvard(f"o{n}") for n in range(30)))
+        assert 0 < len(files) < 30 and "No space left" in shop.log(), files
+        same((shop.send(qvard("late")), shop.status(qvard("x"), secret="other")), ("unknown_order", 400), "with the database back")
+        shop.poll()
+        same((shop.count("events"), requests(shop)), (len(files) + 1, []), "after")
+    finally:
+        subprocess.run(["umount", "-l", shop.dir / "spool"], check=True)
