@@ -1,6 +1,7 @@
 # Targets are described in README.md and CONTRIBUTING.md.
 
 BUILD ?= build
+JOBS ?= $(shell nproc)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla -Wwrite-strings \
             -Wstrict-prototypes -Wmissing-prototypes
@@ -23,9 +24,10 @@ PROGRAMS := $(BUILD)/paidonce $(BUILD)/paidonce.fcgi $(BUILD)/paidonce-outbox
 all: $$(PROGRAMS)
 
 # Each name in EMBEDDED becomes an array of the files that the variable of that name lists.
-EMBEDDED := builtin_providers sql_bootstrap sql_history sql_current
+EMBEDDED := builtin_providers sql_bootstrap sql_history sql_current sql_survey
 builtin_providers := $(sort $(wildcard lib/provider/builtin/*.ini))
 sql_bootstrap := migrations/bootstrap.sql
+sql_survey := migrations/survey.sql
 sql_history := $(sort $(wildcard migrations/[0-9]*.sql))
 sql_current := $(sort $(wildcard migrations/functions/*/*.sql migrations/views/*.sql))
 

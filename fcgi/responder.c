@@ -6,7 +6,7 @@ static const struct usage usage = {
     .name = "paidonce.fcgi",
     .summary = "Receive payment webhooks, as a FastCGI worker or as plain CGI.\n"
                "Started from a shell, it only checks the configuration.",
-    .examples = "spawn-fcgi -s /run/paidonce.sock -F 4 -- /usr/bin/paidonce.fcgi\n",
+    .examples = "spawn-fcgi -s /run/paidonce.sock -F 4 -- /usr/lib/paidonce/paidonce.fcgi\n",
 };
 
 int main(int argc, char **argv) {

@@ -3,7 +3,6 @@
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/unit/*.c)))
-JOBS ?= $(shell nproc)
 
 # Other .mk files add the Debian packages that their tests need.
 TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl php-cli php-pgsql prometheus faketime
@@ -47,8 +46,10 @@ lint-scripts:
 	@shellcheck $(call SCRIPTS,(ba)?sh)
 	@flake8 $(shell find deploy test -name '*.py') $(call SCRIPTS,python3)
 
+# From an archive the linker takes the first of two equal names without a word, so all is linked once.
 lint-types:
 	@$(MAKE) -s BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
+	@$(LD) -r --whole-archive -o $(BUILD)/strict/whole.o $(BUILD)/strict/libpaidonce.a
 
 # One file at a time: given several, clang-tidy 14 reports va_list errors that are not there.
 lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))

@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "provider/sample.h"
-#include "reconcile/status.h"
+#include "reconcile/standing.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -107,7 +107,7 @@ static bool read_currency(const struct reader *reader, const struct sheet_row *r
     return true;
 }
 
-static bool take_payment(struct reader *reader, const struct sheet_row *row, enum status status,
+static bool take_payment(struct reader *reader, const struct sheet_row *row, enum standing status,
                          struct error *err) {
     if (names_match(cell(reader, row, CSV_MODE), reader->options.test_mode ? "live" : "test"))
         return FAIL(
@@ -118,10 +118,10 @@ static bool take_payment(struct reader *reader, const struct sheet_row *row, enu
                                        .amount = keep(reader, row, CSV_AMOUNT),
                                        .refunded = keep(reader, row, CSV_REFUNDED),
                                        .date = keep(reader, row, CSV_DATE)};
-    if (status == STATUS_REFUNDED && payment->refunded == NULL)
+    if (status == STANDING_REFUNDED && payment->refunded == NULL)
         payment->refunded = payment->amount;
     if (payment->amount == NULL &&
-        (has(reader, CSV_AMOUNT) || status == STATUS_REFUNDED || payment->refunded != NULL))
+        (has(reader, CSV_AMOUNT) || status == STANDING_REFUNDED || payment->refunded != NULL))
         return FAIL(err, CAUSE_INPUT, "a paid row has no amount");
     return read_identity(reader, row, payment, err) &&
            (payment->amount == NULL || read_currency(reader, row, payment, err));
@@ -141,14 +141,15 @@ static bool take_row(void *user, const struct sheet_row *row, struct error *err)
     note_spelling(reader, row);
 
     const char *word = cell(reader, row, CSV_STATUS), *id = cell(reader, row, CSV_ID);
-    enum status status = has(reader, CSV_STATUS)
-                             ? status_read(word, reader->options.paid, reader->options.unpaid)
-                             : STATUS_PAID;
+    enum standing status = has(reader, CSV_STATUS)
+                               ? standing_of(word, reader->options.paid, reader->options.unpaid)
+                               : STANDING_PAID;
     bool is_sum = *word == '\0' && *cell(reader, row, CSV_INTENT) == '\0' &&
                   (*id == '\0' || names_match(id, "total") || names_match(id, "sum"));
-    if (status == STATUS_UNPAID || is_sum || names_match(cell(reader, row, CSV_CAPTURED), "false"))
+    if (status == STANDING_UNPAID || is_sum ||
+        names_match(cell(reader, row, CSV_CAPTURED), "false"))
         return true;
-    if (status != STATUS_UNKNOWN)
+    if (status != STANDING_UNKNOWN)
         return take_payment(reader, row, status, err);
     if (*word == '\0')
         return FAIL(err, CAUSE_INPUT, "has no status; remove it if it is no payment");

@@ -96,9 +96,11 @@ static const char *render(struct rendering *rendering, const struct frame *frame
         at = close + 2;
         if (*tag == '/')
             return at;
-        if (*tag == '#' || *tag == '^') {
+        if (strchr("#?^", *tag) != NULL) {
             struct json_object *value = look_up(frame, tag + 1);
-            size_t count = *tag == '#' ? repeats(value) : frame != NULL && repeats(value) == 0;
+            size_t count = repeats(value);
+            if (*tag != '#')
+                count = frame != NULL && (count > 0) == (*tag == '?');
             bool each = *tag == '#' && json_object_is_type(value, json_type_array);
             for (size_t i = 0; i < count; i++)
                 render(rendering,
@@ -120,9 +122,13 @@ void template_render(struct templates templates, const char *name, struct json_o
     arena_free(&rendering.arena);
 }
 
+struct templates template_plain(void) {
+    return (struct templates){report_templates, text_add_printable};
+}
+
 void template_print(const char *name, struct json_object *data) {
     struct buffer out = {0};
-    template_render((struct templates){report_templates, text_add_printable}, name, data, &out);
+    template_render(template_plain(), name, data, &out);
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
 }

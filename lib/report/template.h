@@ -3,6 +3,7 @@
  *     {{name}}              the member, escaped: there is no way to insert one as it is
  *     {{name|filter}}       first passed through url, time, age or words
  *     {{#name}}..{{/name}}  once for each element of an array, or once if the member is set
+ *     {{?name}}..{{/name}}  once if it is set and not empty
  *     {{^name}}..{{/name}}  once if it is absent, null, false, 0 or empty
  *     {{>name}}             another template
  *
@@ -22,7 +23,9 @@ struct templates {
 void template_render(struct templates templates, const char *name, struct json_object *data,
                      struct buffer *out);
 
-/* Renders one of those in lib/report/templates/ to standard output. */
+/* Those in lib/report/templates/, which write out control characters. */
+struct templates template_plain(void);
+/* Renders one of them to standard output. */
 void template_print(const char *name, struct json_object *data);
 
 #endif

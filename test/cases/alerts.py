@@ -5,27 +5,24 @@ import re
 import subprocess
 import time
 
-from cases.handlers import make_due, with_script
-from cases.outbox import pay
-from cases.reconcile_files import reconcile
-from cases.spool import spooled
 from rig import BUILD, same, tool
+from scenes import make_due, pay, reconcile, spooled, with_script
 from senders import qvard, session
 
 
-def told(shop):
+def _told(shop):
     return sorted(re.findall(r"alert (\w+: \w+(?: of \w+)?)", shop.run("paidonce-outbox").stderr.decode()))
 
 
 def starts_once(shop, *conditions):
-    same((told(shop), told(shop)), ([f"started: {condition}" for condition in conditions], []), "alerts")
+    same((_told(shop), _told(shop)), ([f"started: {condition}" for condition in conditions], []), "alerts")
 
 
 def clears_once(shop, *conditions):
-    same((told(shop), told(shop)), ([f"cleared: {condition}" for condition in conditions], []), "alerts")
+    same((_told(shop), _told(shop)), ([f"cleared: {condition}" for condition in conditions], []), "alerts")
 
 
-def let_the_window_pass(shop):
+def _let_the_window_pass(shop):
     shop.config.write_text(shop.config.read_text() + "[alerts]\nwindow = 1s\n")
     time.sleep(2.1)
 
@@ -34,11 +31,11 @@ def run_of_rejected_signatures(shop):
     shop.open("stripe")
     for signing in ({"secret": "other"}, {"age": 999}) * 2:
         shop.status(session("pi_1", "o1"), **signing)
-    same(told(shop), [], "below the threshold")
+    same(_told(shop), [], "below the threshold")
     shop.request("stripe", b"{}")
     starts_once(shop, "rejected_signatures of stripe")
-    let_the_window_pass(shop)
-    same(told(shop) + told(shop), ["cleared: rejected_signatures of stripe"], "alerts")
+    _let_the_window_pass(shop)
+    same(_told(shop) + _told(shop), ["cleared: rejected_signatures of stripe"], "alerts")
 
 
 def outage_is_told_while_it_lasts(shop):
@@ -57,16 +54,16 @@ def burst_of_duplicates(shop):
     pay(shop.open("qvard"), 1)
     shop.send_together([qvard("o1")] * 100)
     starts_once(shop, "duplicates of qvard")
-    let_the_window_pass(shop)
+    _let_the_window_pass(shop)
     clears_once(shop, "duplicates of qvard")
 
 
 def old_and_then_dead_job(shop):
     pay(with_script(shop, f"test -e {shop.dir}/mended", "[outbox]\nmax_attempts = 2"), 1)
     shop.sql("UPDATE paidonce.jobs SET created_at = now() - interval '1 h'")
-    same(told(shop), ["started: old_jobs"], "alerts")
+    same(_told(shop), ["started: old_jobs"], "alerts")
     make_due(shop)
-    same(told(shop), ["cleared: old_jobs", "started: dead_jobs"], "alerts")
+    same(_told(shop), ["cleared: old_jobs", "started: dead_jobs"], "alerts")
     (shop.dir / "mended").touch()
     shop.cli("retry", "--dead")
     clears_once(shop, "dead_jobs")
@@ -97,7 +94,7 @@ def handler_gets_each_alert_once_even_if_it_fails_at_first(shop):
         (shop.dir / "mended").touch()
         for poller in [shop.spawn(BUILD / "paidonce-outbox") for _ in range(3)]:
             poller.wait(20)
-    same(told(shop), [], "on stderr")
+    same(_told(shop), [], "on stderr")
     same([(job["topic"], job["condition"], job["state"], job["attempt"], job["order_id"]) for job in shop.jobs()],
          [("alert", "database_down", "started", 3, None), ("alert", "database_down", "cleared", 1, None)], "alerts")
 

@@ -1,7 +1,6 @@
 """Retention and erasure."""
-from cases.handlers import with_script
-from cases.outbox import pay
 from rig import same
+from scenes import pay, with_script
 from senders import event, prepaid, qvard, refund, session, stripe
 
 
@@ -9,7 +8,7 @@ def inbound(account, message):
     return prepaid("message.received", account, message_id=message, to="1", text="my secret", amount="0.01", **{"from": "2"})
 
 
-def age_everything(shop):
+def _age_everything(shop):
     shop.sql("""UPDATE paidonce.event_log SET received_at = received_at - interval '2 days';
                 UPDATE paidonce.inbox SET created_at = created_at - interval '2 days';
                 UPDATE paidonce.job_attempts SET started_at = started_at - interval '2 days'""")
@@ -21,7 +20,7 @@ def old_bodies_and_output_go_and_keys_stay(shop):
     shop.poll()
     same((shop.count("events", "body IS NULL"), shop.count("attempts", "output IS NULL")), (0, 0), "while they are new")
     shop.sql("UPDATE paidonce.marks SET rewound_at = '2020-01-01'")
-    age_everything(shop)
+    _age_everything(shop)
     shop.send(qvard("new", "wait"))
     shop.poll()
     same(shop.sql("SELECT decision FROM paidonce.events WHERE body IS NOT NULL ORDER BY 1").split(), ["ignored", "unreadable"], "bodies left")
@@ -34,7 +33,7 @@ def message_text_stays_until_its_job_is_done(shop):
     script = shop.script("h", "! grep -q m2")
     shop.open("prepaid", handler=f"[handler h]\ntopics = message.received\nexec = {script}\n[retention]\nmessage_text = 1d")
     shop.send_together([inbound("acme", "m1"), inbound("acme", "m2")])
-    age_everything(shop)
+    _age_everything(shop)
     shop.poll()
     same(shop.sql("SELECT message_id FROM paidonce.messages WHERE text IS NOT NULL"), "m2", "text left")
 

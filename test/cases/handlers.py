@@ -7,26 +7,14 @@ import subprocess
 import time
 from pathlib import Path
 
-from cases.outbox import pay
 from peers import certificate, peer
 from rig import BUILD, ORDERS_TABLE, ROOT, Skipped, doc_blocks, same, wait_until
+from scenes import attempts, make_due, pay, with_script
 from senders import SECRETS
-
-
-def with_script(shop, text, settings=""):
-    return shop.open("qvard", handler=f"[handler h]\ntopics = order.paid, payment.refunded\nexec = {shop.script('h', text)}\n{settings}")
 
 
 def with_url(shop, url, settings=""):
     return shop.open("qvard", handler=f"[handler h]\ntopics = order.paid\nurl = {url}\nsecret = {SECRETS['prepaid']}\n{settings}")
-
-
-def attempts(shop):
-    return shop.sql("SELECT outcome, status FROM paidonce.attempts ORDER BY order_id, attempt").splitlines()
-
-
-def make_due(shop):
-    shop.sql("UPDATE paidonce.jobs SET run_at = now() - interval '1 s' WHERE state = 'pending'")
 
 
 def is_running(pid):

@@ -5,14 +5,9 @@ import random
 import signal
 import time
 
-from cases.handlers import attempts, make_due, with_script
-from cases.outbox import pay
 from rig import BUILD, ORDERS_TABLE, same, wait_until
+from scenes import attempts, expire_leases, make_due, pay, with_script
 from senders import charge, qvard, refund, session
-
-
-def expire_leases(shop):
-    shop.sql("UPDATE paidonce.jobs SET leased_until = now() - interval '10 min' WHERE leased_until IS NOT NULL")
 
 
 def gated(shop, then="exit 0"):

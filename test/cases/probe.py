@@ -79,7 +79,7 @@ def downloadable_configuration_is_named(shop):
         same(failures(shop, server.url + "/hooks/stripe"), [f"exposed_configuration: anyone can download {server.url}/paidonce.ini"], "findings")
 
 
-def findings(shop):
+def _findings(shop):
     report = shop.run("paidonce", "check")
     found = re.findall(r"^(FAIL|WARN) (\w+): .*\n +Remedy: \w", report.stdout.decode(), re.M)
     same(report.returncode, int(any(level == "FAIL" for level, _ in found)), f"status after {report.stdout + report.stderr}")
@@ -88,9 +88,9 @@ def findings(shop):
 
 def check_finds_each_fault_of_the_database(shop):
     shop.open("qvard", serve=False).order("o1")
-    same(findings(shop), ["WARN poller"], "before the first pass")
+    same(_findings(shop), ["WARN poller"], "before the first pass")
     shop.poll()
-    same((findings(shop), shop.state("o1")), ([], "pending"), "when all is well")
+    same((_findings(shop), shop.state("o1")), ([], "pending"), "when all is well")
     for fault, cure, expected in (
             ("ALTER TABLE orders DROP CONSTRAINT orders_pkey", "ALTER TABLE orders ADD PRIMARY KEY (id)", "FAIL orders_index"),
             ("ALTER TABLE orders ADD CONSTRAINT c CHECK (state <> 'refunded')", "ALTER TABLE orders DROP CONSTRAINT c", "FAIL orders_update"),
@@ -100,15 +100,15 @@ def check_finds_each_fault_of_the_database(shop):
             ("UPDATE paidonce.heartbeats SET beat_at = '2020-01-01'", "UPDATE paidonce.heartbeats SET beat_at = now()", "FAIL poller"),
             ("UPDATE paidonce.migrations SET revision = revision - 1", "UPDATE paidonce.migrations SET revision = revision + 1", "FAIL schema")):
         shop.sql(fault)
-        same(findings(shop), [expected], fault)
+        same(_findings(shop), [expected], fault)
         shop.sql(cure)
     try:
         shop.postgres.sql("postgres", "ALTER SYSTEM SET fsync = off; SELECT pg_reload_conf(), pg_sleep(0.2)", role="admin")
-        same(findings(shop), ["FAIL fsync"], "without fsync")
+        same(_findings(shop), ["FAIL fsync"], "without fsync")
     finally:
         shop.postgres.sql("postgres", "ALTER SYSTEM RESET fsync; SELECT pg_reload_conf(), pg_sleep(0.2)", role="admin")
     with shop.postgres.stopped():
-        same(findings(shop), ["FAIL database"], "in an outage")
+        same(_findings(shop), ["FAIL database"], "in an outage")
 
 
 def check_finds_each_fault_of_the_host(shop):
@@ -119,4 +119,4 @@ def check_finds_each_fault_of_the_host(shop):
     shop.config.chmod(0o644)
     (shop.dir / "handler").chmod(0o644)
     (shop.dir / "spool").rename(shop.dir / "elsewhere")
-    same(findings(shop), ["FAIL file_mode", "FAIL spool", "FAIL handler", "FAIL orders_mapping", "FAIL handler"], "findings")
+    same(_findings(shop), ["FAIL file_mode", "FAIL spool", "FAIL handler", "FAIL orders_mapping", "FAIL handler"], "findings")

@@ -2,15 +2,11 @@
 from decimal import Decimal
 
 from rig import same
+from scenes import reconcile
 from senders import charge, intent, qvard, session
 
 HEAD = "id,status,amount,currency,date\n"
 STRIPE = "id,Created date (UTC),Amount,Amount Refunded,Currency,Captured,Status,PaymentIntent ID,order_id (metadata)\n"
-
-
-def reconcile(shop, text, *flags, source="qvard", expect=1):
-    (shop.dir / "export.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return shop.cli("reconcile", source, "--csv", shop.dir / "export.csv", *flags, expect=expect)
 
 
 def differences(report):

@@ -5,17 +5,8 @@ import subprocess
 import time
 
 from rig import BUILD, Skipped, same
+from scenes import requests, spooled
 from senders import qvard, session
-
-
-def requests(shop):
-    return sorted((shop.dir / "spool").glob("*.request"))
-
-
-def spooled(shop, *events):
-    with shop.postgres.stopped():
-        same([shop.status(event) for event in events], [503] * len(events), "answers")
-    return requests(shop)
 
 
 def old_request_is_applied_without_its_clock_or_secret(shop):

@@ -8,8 +8,8 @@ static bool run(struct invocation *call, struct error *err) {
     if (!action_read(call, "retry", &action, err))
         return false;
     const char *count = db_value(call->db, call->arena,
-                                 "SELECT count(paidonce.action_log($2, $3, 'retry', subject, "
-                                 "id)::text) FROM paidonce.jobs_retry($1)",
+                                 "SELECT count(*) FROM paidonce.jobs_retry($1) j, "
+                                 "paidonce.action_log($2, $3, 'retry', j.subject, j.id)",
                                  DB_ARGS(id, action.actor, action.reason), err);
     return count != NULL && printf("Jobs due again: %s\n", count) >= 0;
 }

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
     UNION
     SELECT h.* FROM paidonce.attention_items a, paidonce.timeline_of_event(a.scope, a.event_id) h WHERE p_kind = 'order' AND a.order_id = p_id
     UNION
-    SELECT h.* FROM paidonce.jobs j, paidonce.timeline_of_job(j) h
+    SELECT h.* FROM paidonce.jobs j, paidonce.timeline_of_job(j.seq) h
     WHERE p_kind = 'account' AND j.subject = p_id AND j.topic = 'account.low' AND j.created_at < p_before
       AND j.created_at >= (SELECT min(at) FROM paidonce.account_page(p_id, p_before))
     UNION

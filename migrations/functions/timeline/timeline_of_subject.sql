@@ -16,7 +16,7 @@ BEGIN
     RETURN QUERY SELECT created_at, 3, 'message', status, concat(message_id, ' of account ' || account) COLLATE "default", NULL::numeric, NULL, NULL
     FROM paidonce.inbox WHERE message_id = p_subject AND scope = p_scope;
 
-    RETURN QUERY SELECT h.* FROM paidonce.jobs j, paidonce.timeline_of_job(j) h
+    RETURN QUERY SELECT h.* FROM paidonce.jobs j, paidonce.timeline_of_job(j.seq) h
     WHERE (j.subject = p_subject AND j.scope = p_scope) OR (j.subject = v_order_id AND j.topic = 'order.paid');
 
     RETURN QUERY SELECT * FROM paidonce.timeline_of_people(p_scope, p_subject);

@@ -1,4 +1,4 @@
-#include "reconcile/status.h"
+#include "reconcile/standing.h"
 
 #include "reconcile/columns.h"
 
@@ -41,13 +41,13 @@ static bool is_among(const char *word, struct words words) {
     return false;
 }
 
-enum status status_read(const char *word, struct words paid, struct words unpaid) {
+enum standing standing_of(const char *word, struct words paid, struct words unpaid) {
     if (is_among(word, unpaid))
-        return STATUS_UNPAID;
+        return STANDING_UNPAID;
     if (is_among(word, paid) || is_among(word, (struct words){paid_words, COUNT(paid_words)}))
-        return STATUS_PAID;
+        return STANDING_PAID;
     if (names_match(word, "refunded"))
-        return STATUS_REFUNDED;
-    return is_among(word, (struct words){unpaid_words, COUNT(unpaid_words)}) ? STATUS_UNPAID
-                                                                             : STATUS_UNKNOWN;
+        return STANDING_REFUNDED;
+    return is_among(word, (struct words){unpaid_words, COUNT(unpaid_words)}) ? STANDING_UNPAID
+                                                                             : STANDING_UNKNOWN;
 }

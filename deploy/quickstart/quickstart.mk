@@ -1,0 +1,7 @@
+# make run, make demo
+
+.PHONY: run demo
+run demo:
+	@deploy/debian-packages build postgresql lighttpd spawn-fcgi curl openssl
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@exec deploy/quickstart/run $@ $(BUILD)

@@ -1,0 +1,156 @@
+#include "base/file.h"
+#include "cli/interview.h"
+#include "cli/proposal.h"
+#include "report/template.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool ask_database(const struct invocation *call, struct json_object *answers,
+                         struct error *err) {
+    const char *url;
+    if (command_flag(call, "database-file") == NULL)
+        url = interview_ask(call, "database",
+                            "The database, as postgresql://user:password@host/name", NULL);
+    else if (!interview_secret(call, "database-file", "", &url, err))
+        return false;
+    if (url == NULL)
+        return FAIL(err, CAUSE_USAGE, "name the database with --database or --database-file");
+    json_add_text(answers, "url", url);
+    json_add_text(
+        answers, "mode",
+        interview_ask(call, "mode", "Is this installation for live or for test payments", "live"));
+
+    struct database_config database = database_defaults;
+    database.url = url;
+    database.section = &(struct ini_section){.path = "--database", .kind = "database", .line = 1};
+    struct db *db = db_open(&database, err);
+    if (db != NULL)
+        db_skip_handshake(db);
+    bool ok = db != NULL && proposal_make(call, db, answers, err);
+    db_close(db);
+    return ok;
+}
+
+static bool ask_source(const struct invocation *call, struct json_object *answers,
+                       struct error *err) {
+    const char *name = interview_ask(call, "provider", "The provider (see `paidonce providers`)",
+                                     "stripe"),
+               *secret;
+    const struct embedded_file *file = name ? provider_builtin(name) : NULL;
+    struct provider provider;
+    if (file == NULL)
+        return FAIL(err, CAUSE_USAGE, "--provider takes one that `paidonce providers` lists");
+    if (!provider_parse_builtin(call->arena, file, &provider, err))
+        return false;
+    const char *source = command_flag(call, "source") ? command_flag(call, "source") : file->name;
+    const char *base = interview_ask(
+        call, "url", "The public URL of the responder, as https://shop.example/hooks", NULL);
+    json_add_text(answers, "provider", file->name);
+    json_add_text(answers, "source", source);
+    if (base != NULL)
+        json_add_text(answers, "public_url",
+                      arena_printf(call->arena, "%s%s%s", base,
+                                   *base && base[strlen(base) - 1] == '/' ? "" : "/", source));
+
+    struct words types = {0};
+    for (const struct rule *rule = provider.rules.items;
+         rule < provider.rules.items + provider.rules.count; rule++)
+        for (size_t i = 0;
+             i < rule->types.count && rule->facts != 0 && rule->facts != BIT(FACT_LOOKUP); i++)
+            if (!words_contain(types, rule->types.items[i]))
+                json_add_text(json_add_row(answers, "events"), "type",
+                              *ARENA_PUSH(call->arena, types) = rule->types.items[i]);
+    if (!interview_secret(call, "secret-file", "The webhook's secret, if you have it already",
+                          &secret, err))
+        return false;
+    json_add_text(answers, "secret", secret);
+    return true;
+}
+
+static bool write_file(const char *path, struct json_object *answers, struct error *err) {
+    struct buffer text = {0};
+    template_render(template_plain(), "configuration", answers, &text);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool ok = (fd >= 0 && file_write_fd(fd, buffer_span(&text))) ||
+              FAIL(err, CAUSE_SYSTEM, "%s: %s", path, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    buffer_free(&text);
+    return ok;
+}
+
+/* Reads it back, so that what is left behind is valid. */
+static bool confirm_file(const char *path, struct json_object *answers, struct error *err) {
+    struct config *config = config_load(
+        path, json_member_text(answers, "secret") ? CONFIG_WITH_SECRETS : CONFIG_WITHOUT_SECRETS,
+        NULL, err);
+    if (config == NULL) {
+        unlink(path);
+        error_wrap(err, "nothing was written");
+        return false;
+    }
+    mkdir(config->spool.dir, 0700);
+    json_add_text(answers, "path", config->path);
+    config_free(config);
+    return true;
+}
+
+static bool run(struct invocation *call, struct error *err) {
+    const char *path =
+        command_flag(call, "config") ? command_flag(call, "config") : getenv("PAIDONCE_CONFIG");
+    path = path && *path ? path : "paidonce.ini";
+    if (access(path, F_OK) == 0)
+        return FAIL(err, CAUSE_USAGE, "%s exists; edit it, or name another file with --config",
+                    path);
+    struct json_object *answers = memory_must(json_object_new_object());
+    json_add_text(answers, "spool", command_flag(call, "spool"));
+    bool ok = ask_database(call, answers, err) && ask_source(call, answers, err) &&
+              write_file(path, answers, err) && confirm_file(path, answers, err);
+    if (ok)
+        template_print("next-steps", answers);
+    json_object_put(answers);
+    return ok;
+}
+
+static const struct flag flags[] = {
+    {"database", "URL", "without a password, which others could see here"},
+    {"database-file", "FILE", "or a file that holds the URL; - is standard input"},
+    {"mode", "MODE", "live (the default) or test"},
+    {"provider", "NAME", "a built-in one (default stripe)"},
+    {"source", "NAME", "the last segment of its URL (default: the provider's name)"},
+    {"secret-file", "FILE", "that holds the webhook's secret; - is standard input"},
+    {"url", "URL", "where the responder is served, such as https://shop.example/hooks"},
+    {"spool", "FOLDER", "(default: paidonce-spool beside the configuration)"},
+    {"table", "NAME", "of the orders; none for the built-in one"},
+    {"id-column", "NAME", "this and the rest replace what is proposed; none leaves one out"},
+    {"state-column", "NAME", "the order's state"},
+    {"amount-column", "NAME", "its total"},
+    {"amount-unit", "UNIT", "major or minor"},
+    {"currency-column", "NAME", "its currency"},
+    {"currency", "CODE", "of every order, where no column has it"},
+    {"paid", "STATE", "of a paid order"},
+    {"payable", "STATES", "from which an order may be paid, with commas between"},
+    {"refunded", "STATE", "of an order that is refunded in full"},
+    {"yes", NULL, "ask nothing, even on a terminal"},
+    {0},
+};
+
+const struct command command_init = {
+    .usage =
+        {.name = "init",
+         .summary =
+             "Look at the database, and write a configuration for its orders table.\n"
+             "It writes --config, $PAIDONCE_CONFIG or ./paidonce.ini, and changes no database.",
+         .flags = flags,
+         .examples = "paidonce init\n"
+                     "paidonce init --database postgresql:///shop --provider paddle --secret-file "
+                     "- --url https://shop.example/hooks\n"},
+    .group = GROUP_SETUP,
+    .needs = NEEDS_NOTHING,
+    .run = run,
+};

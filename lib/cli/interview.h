@@ -1,0 +1,18 @@
+/* Getting a value from its flag or, on a terminal, by asking. */
+#ifndef CLI_INTERVIEW_H
+#define CLI_INTERVIEW_H
+
+#include "cli/command.h"
+
+/* The flag's value, else the answer, else `proposal`, which may be NULL. "none" gives NULL. */
+const char *interview_ask(const struct invocation *call, const char *flag, const char *question,
+                          const char *proposal);
+
+/* The content of the file that the flag names ("-" is standard input), else an answer that is not
+ * echoed, else NULL. */
+bool interview_secret(const struct invocation *call, const char *flag, const char *question,
+                      const char **secret, struct error *err);
+
+bool interview_is_live(const struct invocation *call);
+
+#endif
