@@ -5,8 +5,12 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/unit/*.c)))
 
 # Other .mk files add the Debian packages that their tests need.
-TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl php-cli php-pgsql prometheus faketime
+TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl php-cli php-pgsql prometheus faketime chromium chromium-driver
 LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
+
+# What only some groups need is made only if they are to run.
+wanted = $(if $(CASES),$(filter $(1) $(1).%,$(CASES)),all)
+TEST_INPUTS = $(BUILD)/paidonce.1 $(if $(call wanted,packages),deb dropin) $(if $(call wanted,fuzzing),fuzz-programs)
 
 .PHONY: test test-programs unit-tests lint lint-format lint-tidy lint-types lint-layers lint-scripts format
 
@@ -14,6 +18,7 @@ LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
 test:
 	@deploy/debian-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
+	@$(MAKE) --no-print-directory -j$(JOBS) $(TEST_INPUTS)
 	@PAIDONCE_BUILD=$(SANITIZED) PAIDONCE_RELEASE_BUILD=$(BUILD) test/run $(CASES)
 
 test-programs: all

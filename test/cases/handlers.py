@@ -5,21 +5,15 @@ import re
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 from peers import certificate, peer
-from rig import BUILD, ORDERS_TABLE, ROOT, Skipped, doc_blocks, same, wait_until
+from rig import BUILD, ORDERS_TABLE, ROOT, Skipped, doc_blocks, is_running, same, wait_until
 from scenes import attempts, make_due, pay, with_script
 from senders import SECRETS
 
 
 def with_url(shop, url, settings=""):
     return shop.open("qvard", handler=f"[handler h]\ntopics = order.paid\nurl = {url}\nsecret = {SECRETS['prepaid']}\n{settings}")
-
-
-def is_running(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return stat.exists() and " Z " not in stat.read_text()
 
 
 def program_gets_its_arguments_a_clean_environment_and_a_group(shop):

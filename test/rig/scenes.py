@@ -37,3 +37,8 @@ def spooled(shop, *events):
     with shop.postgres.stopped():
         same([shop.status(event) for event in events], [503] * len(events), "answers")
     return requests(shop)
+
+
+def new_role(shop, name):
+    shop.postgres.sql("postgres", f"CREATE ROLE {name}_{shop.database} LOGIN", role="admin")
+    return f"{name}_{shop.database}"

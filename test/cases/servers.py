@@ -1,0 +1,121 @@
+"""Each shipped recipe under its real server."""
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import web
+from rig import BUILD, ROOT, children, same, tool, wait_until
+from senders import qvard
+
+
+def _prepare(shop):
+    shop.open("qvard", serve=False).sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 2000) n")
+    web.install(shop, "paidonce.fcgi")
+    web.hand_over(shop.dir)
+
+
+def _start_pool(shop):
+    script = web.shipped(shop, "servers/pool")
+    script = re.sub(r"(-[ugU]) paidonce", r"\1 www-data", script) if os.geteuid() == 0 else re.sub(r" -[ugUG] \S+", "", script)
+    pool = shop.spawn("sh", "-c", script)
+    wait_until(lambda: len(children(pool.pid)) == 8, "the pool")
+    return pool
+
+
+def _main_job(shop):
+    large = qvard("o2")
+    large.body += b" " * 1_000_000
+    same([shop.send(qvard("o1")), shop.send(qvard("o1")), shop.send(large)], ["applied", "duplicate", "applied"], "decisions")
+    status, _, body = shop.request("qvard", iter([large.body[:9], large.body[9:]]), large.headers())
+    same((status, json.loads(body)), (200, {"decision": "duplicate"}), "chunked")
+    large.body += b" " * 50_000
+    same([shop.status(qvard("o3"), secret="other"), shop.status(large), shop.request("nobody")[0], shop.request("health", method="GET")[0]],
+         [400, 413, 404, 200], "statuses")
+    same(shop.count("outbox"), 2, "jobs")
+
+
+def pool_behind_lighttpd(shop):
+    _prepare(shop)
+    _start_pool(shop)
+    with web.lighttpd(shop, web.shipped(shop, "servers/lighttpd.conf")):
+        _main_job(shop)
+
+
+def pool_behind_nginx(shop):
+    _prepare(shop)
+    _start_pool(shop)
+    with web.nginx(shop, web.shipped(shop, "servers/nginx.conf")):
+        _main_job(shop)
+
+
+def pool_behind_apache(shop):
+    _prepare(shop)
+    _start_pool(shop)
+    with web.apache(shop, ["proxy", "proxy_fcgi"], web.shipped(shop, "servers/apache-pool.conf")):
+        _main_job(shop)
+
+
+def apache_with_fcgid(shop):
+    _prepare(shop)
+    with web.apache(shop, ["fcgid"], web.shipped(shop, "servers/apache-fcgid.conf")):
+        _main_job(shop)
+
+
+def apache_with_cgi(shop):
+    _prepare(shop)
+    with web.apache(shop, ["cgid"], web.shipped(shop, "servers/apache-cgi.conf")):
+        _main_job(shop)
+
+
+def dead_workers_come_back_and_an_upgrade_drops_no_request(shop):
+    _prepare(shop)
+    pool = _start_pool(shop)
+
+    def replace_workers(how):
+        old = children(pool.pid)
+        for worker in old:
+            os.kill(worker, how)
+        wait_until(lambda: len(children(pool.pid) - old) == 8, "new workers")
+
+    with web.lighttpd(shop, web.shipped(shop, "servers/lighttpd.conf")), ThreadPoolExecutor(4) as senders:
+        for _ in range(6):
+            replace_workers(signal.SIGKILL)
+        sending = [senders.submit(shop.send, qvard(f"o{n}")) for n in range(1, 1201)]
+        sending[100].result()
+        (shop.dir / "paidonce.fcgi").unlink()
+        web.install(shop, "paidonce.fcgi")
+        shop.cli("migrate")
+        replace_workers(signal.SIGTERM)
+        same({delivery.result() for delivery in sending}, {"applied"}, "decisions")
+
+
+def units_verify_and_their_commands_run(shop):
+    _prepare(shop)
+    units = []
+    for unit in (ROOT / "deploy/systemd").iterdir():
+        units.append(shop.dir / unit.name)
+        units[-1].write_text(web.shipped(shop, f"systemd/{unit.name}").replace("/usr/bin/paidonce", f"{BUILD}/paidonce"))
+    verdict = subprocess.run([tool("systemd-analyze"), "verify", "--man=no", *units], capture_output=True)
+    same((verdict.returncode, verdict.stderr), (0, b""), "systemd-analyze")
+
+    def command(unit):
+        return shlex.split(re.search("^ExecStart=(.*)", (shop.dir / unit).read_text(), re.M).group(1))
+
+    shop.spawn(tool("systemd-socket-activate"), "--inetd", "-l", shop.dir / "paidonce.sock", *command("paidonce.service"))
+    shop.spawn(*command("paidonce-outbox.service"))
+    wait_until((shop.dir / "paidonce.sock").exists, "the socket")
+    with web.lighttpd(shop, web.shipped(shop, "servers/lighttpd.conf")):
+        _main_job(shop)
+    wait_until(lambda: len(shop.jobs()) == 2, "the jobs")
+
+
+def cron_line_fulfils(shop):
+    shop.open("qvard").order("o1")
+    line = (ROOT / "deploy/servers/crontab").read_text().splitlines()[-1]
+    shop.spawn("sh", "-c", "exec " + line.split(maxsplit=5)[5].replace("/usr/bin", str(BUILD)))
+    shop.send(qvard("o1"))
+    wait_until(shop.jobs, "the job")

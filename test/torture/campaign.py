@@ -1,0 +1,65 @@
+"""A seeded campaign of faults under live traffic, judged against the senders' own record."""
+import collections
+import random
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+from rig import BUILD, ORDERS_TABLE
+from torture.faults import Faults
+from torture.traffic import Senders, stories
+
+
+def rows(shop, query):
+    return [line.split("|") for line in shop.sql(query).splitlines()]
+
+
+def judge(shop, build, errands, sent):
+    logged = collections.Counter({key: int(count) for key, count in rows(shop, "SELECT event_id, count(*) FROM paidonce.deliveries GROUP BY 1")})
+    yield from (f"answered 200 but not stored: {key}" for key, count in sent.acknowledged.items() if logged[key] < count)
+    yield from (f"verified but lost: {key}" for key in sent.verified if not logged[key])
+    yield from (f"stored but never sent: {key}" for key in logged.keys() - {errand.key for errand in errands})
+
+    arrived = [errand for errand in errands if logged[errand.key]]
+    booked = collections.defaultdict(list)
+    for operation, amount in rows(shop, "SELECT kind || ' ' || coalesce(payment_id, item_id), amount FROM paidonce.ledger"):
+        booked[operation].append(Decimal(amount))
+    owed = {errand.operation: [errand.amount] for errand in arrived}
+    yield from (f"not booked once: {operation}: {booked[operation]}" for operation in owed.keys() | booked.keys() if booked[operation] != owed.get(operation))
+
+    orders = sorted({errand.order for errand in arrived} - {None})
+    for what, query in (("paid orders", "SELECT id FROM orders WHERE state = 'paid'"), ("fulfilments", "TABLE parcels")):
+        if sorted(shop.sql(query).split()) != orders:
+            yield f"the {what} are not one for each order that was paid for"
+    if len({job["id"] for job in shop.jobs()}) != sum(operation.startswith("refund") for operation in owed):
+        yield "the refunds' jobs are not one for each refund"
+    audit = subprocess.run([build / "paidonce", "audit"], env=shop.env, capture_output=True, encoding="utf-8")
+    if audit.returncode != 0:
+        yield "audit: " + audit.stdout[:300] + audit.stderr
+
+
+def campaign(shop, events, kills, seed, build=BUILD):
+    """Returns what happened, as counts, and each broken promise."""
+    dice = random.Random(seed)
+    errands, deliveries = stories(dice, events)
+    shop.open("qvard", "stripe", "prepaid", serve=False, extra="[http]\nlog = /dev/null",
+              handler=f"[handler ship]\ntopics = order.paid\nsql = public.ship\n[handler tell]\ntopics = payment.refunded\nexec = {shop.dir}/handler",
+              table=f"""{ORDERS_TABLE}; CREATE TABLE parcels (order_id text);
+                        CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO parcels VALUES ($1->>'order_id') $$;
+                        INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(0, {len(errands)}) n""")
+    shop.sql("DROP SCHEMA paidonce CASCADE")
+    subprocess.run([build / "paidonce", "migrate"], env=shop.env, check=True, capture_output=True)
+
+    faults, sent = Faults(shop, build, dice), Senders(shop)
+    with ThreadPoolExecutor(12) as pool:
+        sending = []
+        # Each fault strikes within its own share of the traffic.
+        for n, fault in enumerate(faults.plan(kills), 1):
+            share = [pool.submit(sent.deliver, errand, dice.random() < 0.02) for errand in deliveries[len(sending):n * len(deliveries) // kills]]
+            sending += share
+            share[len(share) // 3].result()
+            fault()
+        for delivery in sending:
+            delivery.result()
+    faults.settle()
+    return {"events": len(errands), **sent.counts, **faults.counts}, list(judge(shop, build, errands, sent))
