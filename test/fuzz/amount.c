@@ -1,5 +1,5 @@
 /* Amounts from a body and from a spreadsheet. What is read must write itself as the same amount. */
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "reconcile/spelling.h"
 
 static void check_round_trip(const struct amount *amount) {

@@ -1,6 +1,6 @@
 /* Times from a body, a flag and a spreadsheet, and durations. */
 #include "base/timestamp.h"
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "reconcile/spelling.h"
 
 static void check_round_trip(int64_t unix_s) {

@@ -1,7 +1,7 @@
 /* Form bodies and query strings. What is read must write itself as a form that can be read. */
 #include "provider/form.h"
 #include "base/json.h"
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 
 static void fuzz(struct arena *arena, struct span input) {
     (void)arena;

@@ -1,5 +1,5 @@
 /* A provider file, a NUL, and a body to read by it. */
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "provider/sample.h"
 
 static void fuzz(struct arena *arena, struct span input) {

@@ -1,5 +1,5 @@
 /* A provider's export. Whatever is read is fit for the database. */
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "reconcile/listed.h"
 
 static void fuzz(struct arena *arena, struct span input) {

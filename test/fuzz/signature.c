@@ -1,5 +1,5 @@
 /* Signature, time, id and body, with NULs between, under each built-in scheme. None may verify. */
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "provider/event.h"
 #include "provider/verify.h"
 

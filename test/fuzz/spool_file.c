@@ -1,5 +1,5 @@
 /* A spool file. */
-#include "fuzz/fuzz.h"
+#include "fuzz.h"
 #include "spool/spool.h"
 
 static void fuzz(struct arena *arena, struct span input) {

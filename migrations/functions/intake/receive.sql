@@ -4,6 +4,8 @@
 CREATE OR REPLACE FUNCTION paidonce.receive(p_event jsonb, p_body bytea) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2500ms' -- so that a caller that has given up leaves no waiting backend behind
+-- Plans are cached. One made while a table was small would go on scanning it as it grows.
+SET enable_seqscan = off SET jit = off
 AS $$
 DECLARE
     e paidonce.event := jsonb_populate_record(NULL::paidonce.event, p_event);

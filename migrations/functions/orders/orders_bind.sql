@@ -25,7 +25,8 @@ BEGIN
             UPDATE %1$s o SET %2$s = %3$L
             WHERE o.%4$s = v_id AND o.%2$s IS DISTINCT FROM %3$L AND %5$s
               AND (%6$s = p_amount) IS NOT FALSE AND (%7$s = p_currency) IS NOT FALSE
-              AND NOT EXISTS (SELECT FROM paidonce.jobs j WHERE j.subject = o.%4$s::text COLLATE "C" AND j.topic = 'order.paid')
+              -- OFFSET keeps this a probe of the index. As a join it may be planned to read every job.
+              AND NOT EXISTS (SELECT FROM paidonce.jobs j WHERE j.subject = o.%4$s::text COLLATE "C" AND j.topic = 'order.paid' OFFSET 0)
             RETURNING %8$s INTO v_order$$,
             s.table_name, v_state.quoted, p_mapping->>'paid', v_id, s.payable, s.amount, s.currency, s.columns)),
         ('order_set_state(p_reference text, p_state text, p_currency text DEFAULT NULL)', '',

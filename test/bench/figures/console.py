@@ -1,0 +1,31 @@
+"""The console's pages with a million events, as plain CGI, so with start-up and a new connection each"""
+import subprocess
+import time
+from statistics import median
+
+from bench.stage import rounds, say
+from rig import BUILD
+
+PAGES = {"": "Money in", "page=search&q=h500000": "Timeline", "page=search&q=h500000:completed": "Timeline", "page=search&q=absent": "Nothing has",
+         "page=search&q=busy": "Earlier entries", "page=attention": "Later items", "page=jobs": "Older jobs", "page=jobs&state=dead": "paidonce retry",
+         "page=jobs&state=done&after=500000": "Older jobs", "page=ledger": "Older entries", "page=ledger&from=2020-01-01&after=500000": "Older entries"}
+
+
+def page_ms(shop, query):
+    cgi = {"GATEWAY_INTERFACE": "CGI/1.1", "REQUEST_METHOD": "GET", "REMOTE_USER": "owner", "HTTPS": "on", "QUERY_STRING": query}
+    began = time.monotonic()
+    page = subprocess.check_output([BUILD / "paidonce-console.fcgi"], env={**shop.env, **cgi}, stdin=subprocess.DEVNULL, encoding="utf-8")
+    assert page.startswith("Status: 200") and PAGES[query] in page, query
+    return 1000 * (time.monotonic() - began)
+
+
+def measure(stage):
+    shop = stage.shop(million=True)
+    shop.sql("""UPDATE paidonce.jobs SET state = 'dead' WHERE seq <= 20;
+        SELECT count(paidonce.receive(jsonb_build_object('source', 'prepaid', 'scope', 'prepaid', 'via', 'webhook', 'event_id', 'e' || n,
+            'received_at', now() - n * interval '1 s') || CASE WHEN n % 10 = 0 THEN '{"verdict": "unreadable"}' ELSE jsonb_build_object(
+            'facts', '{debit,message}', 'account', 'busy', 'item_id', 'm' || n, 'message_id', 'm' || n, 'amount', 1, 'currency', 'USD') END, ''))
+        FROM generate_series(1, 2000) n""")
+    shop.poll()
+    for query, times in rounds(**{query: lambda query=query: page_ms(shop, query) for query in PAGES}).items():
+        say(f"ms for ?{query}", round(median(times)), "under 100")

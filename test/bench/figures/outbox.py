@@ -1,0 +1,55 @@
+"""The outbox, with one poller"""
+import itertools
+import random
+import subprocess
+import time
+from statistics import median, quantiles
+
+from bench import load, pool
+from bench.stage import ratio, rounds, say
+from rig import BUILD, wait_until
+from senders import qvard
+
+batches = itertools.count()
+
+
+def timed(shop, *argv):
+    """Seconds, and the most memory that any of its processes held, in MB."""
+    began = time.monotonic()
+    done = subprocess.run(["/usr/bin/time", "-qf", "%M", *argv], env=shop.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    return time.monotonic() - began, int(done.stderr) / 1024
+
+
+def drain(shop, count):
+    shop.sql(f"""INSERT INTO paidonce.jobs (topic, scope, subject, item, order_id, source, event_id, payment_id, amount, currency)
+                 SELECT 'order.paid', '', id, '', id, 'qvard', id, id, 10, 'EUR'
+                 FROM generate_series(1000000, 999999 + {count}) n, concat('j{next(batches):03}-', n) id""")
+    seconds, megabytes = timed(shop, BUILD / "paidonce-outbox")
+    assert shop.count("jobs", "state = 'pending'") == 0
+    return count / seconds, megabytes
+
+
+def delays_ms(stage):
+    """From the start of the receiving transaction, which is before its commit, until the program runs."""
+    shop = stage.shop(handler="exec = /bin/date +%s.%N")
+    load.add_orders(pool.serve(shop), 300)
+    shop.spawn(BUILD / "paidonce-outbox", "--follow")
+    dice = random.Random(1)
+    for n in range(300):
+        time.sleep(dice.uniform(0, 0.15))
+        shop.send(qvard(f"o{1000000 + n}"))
+    wait_until(lambda: shop.count("jobs", "state = 'done'") == 300, "the jobs")
+    return [float(ms) for ms in shop.sql("SELECT 1000 * (output::numeric - extract(epoch FROM created_at))"
+                                         " FROM paidonce.jobs JOIN paidonce.job_attempts ON job_seq = seq").split()]
+
+
+def measure(stage):
+    full, empty = stage.shop(million=True), stage.shop()
+    stage.settle()
+    rates = rounds(full=lambda: drain(full, 30000)[0], empty=lambda: drain(empty, 30000)[0])
+    say("no-op sql jobs a second", round(median(rates["empty"])), "10000")
+    say("behind a million finished jobs, over that", ratio(rates["full"], rates["empty"]), "1")
+    say("MB with a backlog of 2,000, and of 200,000", f"{drain(empty, 2000)[1]:.1f}, {drain(empty, 200000)[1]:.1f}", "flat")
+    stage.clear()
+    percentiles = quantiles(delays_ms(stage), n=100)
+    say("ms from commit to handler with --follow: p50, p99", f"{percentiles[49]:.0f}, {percentiles[98]:.0f}", "p99 under 250")
