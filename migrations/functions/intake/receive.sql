@@ -29,6 +29,8 @@ BEGIN
     ON CONFLICT (event_id, scope) DO NOTHING;
     IF NOT FOUND THEN
         RETURN paidonce.event_repeat(e, p_body);
+    ELSIF (CASE WHEN e.facts = '{paid}' AND e.verdict IS NULL AND e.account IS NULL THEN paidonce.payment_settle_new(e) END) THEN
+        RETURN 'applied';
     END IF;
 
     v_decision := paidonce.event_apply(e);

@@ -5,7 +5,8 @@
 --   order_find(reference)                  reads an order
 --   order_lock(reference, currency)        reads and locks it
 --   order_pay(reference, amount, currency) marks it paid if it is payable, was never settled, and
---                                          is for exactly that money, where both sides state it
+--                                          is for exactly that money, where both sides state it; gives
+--                                          only its id, amount and currency
 --   order_set_state(reference, state)
 --   orders_all()                           reads every order
 CREATE OR REPLACE PROCEDURE paidonce.orders_bind(p_mapping jsonb) LANGUAGE plpgsql AS $bind$
@@ -27,8 +28,8 @@ BEGIN
               AND (%6$s = p_amount) IS NOT FALSE AND (%7$s = p_currency) IS NOT FALSE
               -- OFFSET keeps this a probe of the index. As a join it may be planned to read every job.
               AND NOT EXISTS (SELECT FROM paidonce.jobs j WHERE j.subject = o.%4$s::text COLLATE "C" AND j.topic = 'order.paid' OFFSET 0)
-            RETURNING %8$s INTO v_order$$,
-            s.table_name, v_state.quoted, p_mapping->>'paid', v_id, s.payable, s.amount, s.currency, s.columns)),
+            RETURNING o.%4$s::text, %6$s, %7$s INTO v_order.id, v_order.amount, v_order.currency$$,
+            s.table_name, v_state.quoted, p_mapping->>'paid', v_id, s.payable, s.amount, s.currency)),
         ('order_set_state(p_reference text, p_state text, p_currency text DEFAULT NULL)', '',
          format('UPDATE %s o SET %s = p_state::%s WHERE o.%s = v_id RETURNING %s INTO v_order',
                 s.table_name, v_state.quoted, v_state.type, v_id, s.columns))

@@ -8,12 +8,6 @@ DECLARE
     v_settled record;
 BEGIN
     SELECT * INTO v_before FROM paidonce.payments WHERE payment_id = e.payment_id AND scope = e.scope;
-    IF NOT FOUND AND e.facts = '{paid}' AND e.reference IS NOT NULL AND e.account IS NULL THEN
-        IF paidonce.payment_settle_new(e) THEN
-            RETURN 'applied';
-        END IF;
-    END IF;
-
     p := paidonce.payment_merge(v_before, e);
     v_news := paidonce.payment_note(p, e) OR
         (p.state, p.reference, p.is_foreign, p.account, p.amount) IS DISTINCT FROM
