@@ -10,8 +10,8 @@ from senders import prepaid
 serial = itertools.count()
 
 
-def debits(shop, accounts):
-    events = [prepaid("message.charged", f"a{n % accounts}", message_id=f"m{next(serial):09}", amount="0.0075") for n in range(20000)]
+def debits(shop, accounts, first=0):
+    events = [prepaid("message.charged", f"a{first + n % accounts}", message_id=f"m{next(serial):09}", amount="0.0075") for n in range(20000)]
     return load.booked(shop, events, "paidonce.ledger_entries").rate
 
 
@@ -27,6 +27,7 @@ def measure(stage):
     rates = rounds(one=lambda: debits(shop, 1), spread=lambda: debits(shop, 1000))
     say("debits a second on one account", round(median(rates["one"])))
     say("over debits spread over a thousand", ratio(rates["one"], rates["spread"]), "0.7")
+    debits(shop, 1, first=1)  # so that it is spread over as many rows
     shop.cli("audit")
 
     # The balance is kept beside the ledger, so the entries can be added in bulk if it is moved to match.
@@ -36,4 +37,4 @@ def measure(stage):
                 VACUUM ANALYZE paidonce.balances""", timeout=300)
     assert shop.sql("SELECT balance = (SELECT sum(amount) FROM paidonce.ledger WHERE account = 'a0') FROM paidonce.accounts WHERE account = 'a0'") == "t"
     times = rounds(busy=lambda: reading_time(shop, "a0"), quiet=lambda: reading_time(shop, "a1"))
-    say("time to read a balance of a million entries, over one of a hundred", ratio(times["busy"], times["quiet"]), "1")
+    say("time to read a balance of a million entries, over one of thousands", ratio(times["busy"], times["quiet"]), "1")
