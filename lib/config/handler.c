@@ -39,7 +39,7 @@ static bool read_command(const struct settings_context *context, const char *val
         char quote = '\0';
         for (; *at != '\0' && (quote != '\0' || strchr(" \t", *at) == NULL); at++)
             if (quote != '\0' ? *at == quote : *at == '"' || *at == '\'')
-                quote ^= *at;
+                quote = (char)(quote != '\0' ? '\0' : *at);
             else
                 *out++ = *at;
         if (quote != '\0')

@@ -6,6 +6,7 @@
 #include "net/client.h"
 #include "provider/sample.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -22,9 +23,8 @@ struct probe {
 #define BLAME(probe, ...) findings_add((probe)->findings, LEVEL_FAILURE, __VA_ARGS__)
 
 static bool from_paidonce(const struct client_answer *answer) {
-    return text_after(answer->body.data, "{\"decision\":") != NULL ||
-           (text_after(answer->body.data, "{\"type\":\"about:blank\",\"title\":") != NULL &&
-            strstr(answer->body.data, "\"detail\":") != NULL);
+    return fnmatch("{\"decision\":*", answer->body.data, 0) == 0 ||
+           fnmatch("{\"type\":\"about:blank\",\"title\":*,\"detail\":*", answer->body.data, 0) == 0;
 }
 
 static void explain_silence(struct probe *probe, const struct error *err) {

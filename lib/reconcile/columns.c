@@ -27,11 +27,15 @@ const char *column_flag(enum column column) {
 }
 
 static const char *skip_marks(const char *at) {
+    static const char *const wide[] = {"\xc2\xa0", "（", "）"};
     for (;;) {
-        const char *after_space = text_after(at, "\xc2\xa0");
-        if (after_space == NULL && !isspace((unsigned char)*at) && !ispunct((unsigned char)*at))
+        const char *rest =
+            isspace((unsigned char)*at) || ispunct((unsigned char)*at) ? at + 1 : NULL;
+        for (size_t i = 0; (*at & 0x80) && rest == NULL && i < COUNT(wide); i++)
+            rest = text_after(at, wide[i]);
+        if (rest == NULL)
             return at;
-        at = after_space ? after_space : at + 1;
+        at = rest;
     }
 }
 

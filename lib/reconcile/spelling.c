@@ -1,5 +1,5 @@
-#define _XOPEN_SOURCE                                                                              \
-    700 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for strptime */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for strptime */
+#define _XOPEN_SOURCE 700
 #include "reconcile/spelling.h"
 
 #include "base/memory.h"
@@ -7,24 +7,52 @@
 #include "base/timestamp.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <time.h>
 
 enum { CELL_BYTES = 80 };
 static const char digits[] = "0123456789";
 
+/* Anything else beside a number may change its meaning: a sign, "k", or the rest of "#DIV/0!". */
+static bool is_currency_sign(const char *start, const char *end) {
+    static const char *const signs[] = {"",
+                                        "[A-Z][A-Z][A-Z]",
+                                        "$",
+                                        "[A-Z]$",
+                                        "[A-Z][A-Z]$",
+                                        "€",
+                                        "£",
+                                        "¥",
+                                        "₹",
+                                        "₺",
+                                        "₦",
+                                        "₩",
+                                        "₪",
+                                        "zł",
+                                        "Kč",
+                                        "kr",
+                                        "Ft"};
+    struct span trimmed = text_trim((struct span){start, (size_t)(end - start)});
+    char sign[CELL_BYTES] = "";
+    memcpy(sign, trimmed.data, trimmed.size);
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (fnmatch(signs[i], sign, 0) == 0)
+            return true;
+    return false;
+}
+
 /* Copies the digits and marks, with a space for each other kind of grouping. False for what is no
  * number, or a negative one. */
 static bool take_numeral(const char *text, char numeral[CELL_BYTES]) {
     static const char *const groupings[] = {
         " ", "'", "\xe2\x80\x99", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89"};
-    if (strlen(text) >= CELL_BYTES || strpbrk(text, "-(") != NULL ||
-        strstr(text, "\xe2\x88\x92") != NULL)
+    if (strlen(text) >= CELL_BYTES)
         return false;
     const char *at = text + strcspn(text, digits), *end = text + strlen(text);
     while (end > at && !isdigit((unsigned char)end[-1]))
         end--;
-    if (at == end || (at > text && strchr(".,", at[-1]) != NULL))
+    if (at == end || !is_currency_sign(text, at) || !is_currency_sign(end, text + strlen(text)))
         return false;
     size_t size = 0;
     while (at < end) {
@@ -78,7 +106,10 @@ static bool make_plain(char *numeral, char mark) {
 
 bool spelling_amount(const char *text, char mark, int decimals, struct amount *amount,
                      struct error *err) {
-    char numeral[CELL_BYTES], own = spelling_decimal_mark(text);
+    char numeral[CELL_BYTES] = "", own = spelling_decimal_mark(text);
+    if (strstr(text, "E+") != NULL)
+        return FAIL(err, CAUSE_INPUT,
+                    "may have been rounded by a spreadsheet; format the column as a plain number");
     if (!take_numeral(text, numeral))
         return FAIL(err, CAUSE_INPUT, "is not an amount without a sign");
     if (own != 0 && mark != 0 && own != mark)

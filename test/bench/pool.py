@@ -9,5 +9,6 @@ WORKERS = 8
 def serve(shop):
     shop.listener = socket.create_server(str(shop.dir / "pool"), family=socket.AF_UNIX, backlog=512)
     shop.workers = [shop.start_worker() for _ in range(WORKERS)]
-    behind_lighttpd(shop, f'server.document-root = "/nonexistent"\nfastcgi.server = ("/hooks/" => (("socket" => "{shop.dir}/pool", "check-local" => "disable")))')
+    behind_lighttpd(shop, f'server.document-root = "/nonexistent"\n'
+                          f'fastcgi.server = ("/hooks/" => (("socket" => "{shop.dir}/pool", "check-local" => "disable")))')
     return shop

@@ -27,7 +27,8 @@ def fastapi(shop):
 
 def php(shop):
     _prepare(shop)
-    (shop.dir / "fpm.conf").write_text(f"[global]\nerror_log = {shop.dir}/log\n[www]\nlisten = {shop.dir}/pool\npm = static\npm.max_children = 16\nclear_env = no\n")
+    (shop.dir / "fpm.conf").write_text(f"[global]\nerror_log = {shop.dir}/log\n[www]\nlisten = {shop.dir}/pool\n"
+                                       "pm = static\npm.max_children = 16\nclear_env = no\n")
     shop.spawn(glob.glob("/usr/sbin/php-fpm*")[0], "-F", *(["-R"] if os.geteuid() == 0 else []), "-y", shop.dir / "fpm.conf")
     wait_until((shop.dir / "pool").exists, "PHP-FPM")
     behind_lighttpd(shop, f'server.document-root = "{HERE}/baselines"\nurl.rewrite-once = ("" => "/handler.php")\n'

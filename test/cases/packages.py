@@ -101,7 +101,8 @@ def hosted(shop, modules, directives="", home=None, user="www-data"):
     web.hand_over(shop.dir)
     web.hand_over(home, f"{user}:")
     del shop.env["PAIDONCE_CONFIG"]
-    with web.apache(shop, [*modules, "rewrite", "dir", *web.LOGIN_MODULES], f"{directives}\n<Directory {home}>\nAllowOverride All\n</Directory>", home / "public_html"):
+    directives += f"\n<Directory {home}>\nAllowOverride All\n</Directory>"
+    with web.apache(shop, [*modules, "rewrite", "dir", *web.LOGIN_MODULES], directives, home / "public_html"):
         same([shop.send(paid), shop.send(paid), shop.request("health", method="GET")[0]], ["applied", "duplicate", 200], "answers")
         login = {"Authorization": "Basic " + base64.b64encode(b"owner:example").decode()}
         same([shop.request("", headers=headers, method="GET", prefix="/console/")[0] for headers in ({}, login)], [401, 200], "the console")

@@ -3,8 +3,10 @@ import subprocess
 import time
 from statistics import median
 
+from bench import pool
 from bench.stage import rounds, say
 from rig import BUILD
+from senders import prepaid
 
 PAGES = {"": "Money in", "page=search&q=h500000": "Timeline", "page=search&q=h500000:completed": "Timeline", "page=search&q=absent": "Nothing has",
          "page=search&q=busy": "Earlier entries", "page=attention": "Later items", "page=jobs": "Older jobs", "page=jobs&state=dead": "paidonce retry",
@@ -21,11 +23,8 @@ def page_ms(shop, query):
 
 def measure(stage):
     shop = stage.shop(million=True)
-    shop.sql("""UPDATE paidonce.jobs SET state = 'dead' WHERE seq <= 20;
-        SELECT count(paidonce.receive(jsonb_build_object('source', 'prepaid', 'scope', 'prepaid', 'via', 'webhook', 'event_id', 'e' || n,
-            'received_at', now() - n * interval '1 s') || CASE WHEN n % 10 = 0 THEN '{"verdict": "unreadable"}' ELSE jsonb_build_object(
-            'facts', '{debit,message}', 'account', 'busy', 'item_id', 'm' || n, 'message_id', 'm' || n, 'amount', 1, 'currency', 'USD') END, ''))
-        FROM generate_series(1, 2000) n""")
+    shop.sql("UPDATE paidonce.jobs SET state = 'dead' WHERE seq <= 20")
+    pool.serve(shop).send_together([prepaid("message.charged", "busy", message_id=f"m{n}", amount="1" if n % 10 else "x") for n in range(2000)])
     shop.poll()
     for query, times in rounds(**{query: lambda query=query: page_ms(shop, query) for query in PAGES}).items():
         say(f"ms for ?{query}", round(median(times)), "under 100")

@@ -1,6 +1,7 @@
 """Prepaid debits, and reading a balance"""
 import itertools
 import time
+from decimal import Decimal
 from statistics import median
 
 from bench import load, pool
@@ -32,9 +33,10 @@ def measure(stage):
 
     # The balance is kept beside the ledger, so the entries can be added in bulk if it is moved to match.
     shop.sql("""INSERT INTO paidonce.ledger_entries (occurred_at, source, scope, event_id, kind, subject, operation, account, amount, currency, amount_basis)
-                SELECT now(), 'prepaid', 'prepaid', 'b' || n, 'debit', 'b' || n, 'debit', 'a0', -0.0075, 'USD', 'reported' FROM generate_series(1, 1000000) n;
+                SELECT now(), 'prepaid', 'prepaid', 'b' || n, 'debit', 'b' || n, 'debit', 'a0', -0.0075, 'USD', 'reported'
+                FROM generate_series(1, 1000000) n;
                 UPDATE paidonce.balances SET amount = amount - 7500 WHERE account = 'a0' AND slot = (SELECT min(slot) FROM paidonce.balances WHERE account = 'a0');
                 VACUUM ANALYZE paidonce.balances""", timeout=300)
-    assert shop.sql("SELECT balance = (SELECT sum(amount) FROM paidonce.ledger WHERE account = 'a0') FROM paidonce.accounts WHERE account = 'a0'") == "t"
+    assert Decimal(shop.sql("SELECT balance FROM paidonce.accounts WHERE account = 'a0'")) == shop.net("account = 'a0'")
     times = rounds(busy=lambda: reading_time(shop, "a0"), quiet=lambda: reading_time(shop, "a1"))
     say("time to read a balance of a million entries, over one of thousands", ratio(times["busy"], times["quiet"]), "1")

@@ -33,7 +33,8 @@ def compare(stage, shape, target):
     say("over PHP-FPM + PDO", ratio(rates["ours"], rates["php"]), "2.0")
     if "pgbench" in rates:
         say("over pgbench calling paidonce.receive", ratio(rates["ours"], rates["pgbench"]), "0.55")
-    say(f"p50, p99 in ms with {load.CONNECTIONS} connections", f"{median(r.p50_ms for r in results['ours']):.1f}, {median(r.p99_ms for r in results['ours']):.1f}")
+    say(f"p50, p99 in ms with {load.CONNECTIONS} connections",
+        f"{median(r.p50_ms for r in results['ours']):.1f}, {median(r.p99_ms for r in results['ours']):.1f}")
     say("PSS of a worker in MB, after the first round and the last", f"{memory[0]:.2f}, {memory[-1]:.2f}", "under 3, flat")
     say("bytes stored per event, with indexes", int(ours.sql(SIZE)) // ours.count("event_log"))
     return ours
