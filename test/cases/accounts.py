@@ -84,7 +84,7 @@ def reversal_happens_once_whoever_asks(shop):
 def _backdate(shop, days):
     shop.sql("ALTER TABLE paidonce.ledger_entries DISABLE TRIGGER append_only;" + "".join(
         f"UPDATE paidonce.ledger_entries SET booked_at = '{day}Z' WHERE id = {n};" for n, day in enumerate(days, 1)))
-    shop.env["PGTZ"] = "Pacific/Auckland"
+    shop.env["PGTZ"] = "NZDT-13"
 
 
 def statement_and_export_cut_at_utc_midnight(shop):

@@ -35,7 +35,8 @@ def measure(stage):
     shop.sql("""INSERT INTO paidonce.ledger_entries (occurred_at, source, scope, event_id, kind, subject, operation, account, amount, currency, amount_basis)
                 SELECT now(), 'prepaid', 'prepaid', 'b' || n, 'debit', 'b' || n, 'debit', 'a0', -0.0075, 'USD', 'reported'
                 FROM generate_series(1, 1000000) n;
-                UPDATE paidonce.balances SET amount = amount - 7500 WHERE account = 'a0' AND slot = (SELECT min(slot) FROM paidonce.balances WHERE account = 'a0');
+                UPDATE paidonce.balances SET amount = amount - 7500 WHERE account = 'a0'
+                AND slot = (SELECT min(slot) FROM paidonce.balances WHERE account = 'a0');
                 VACUUM ANALYZE paidonce.balances""", timeout=300)
     assert Decimal(shop.sql("SELECT balance FROM paidonce.accounts WHERE account = 'a0'")) == shop.net("account = 'a0'")
     times = rounds(busy=lambda: reading_time(shop, "a0"), quiet=lambda: reading_time(shop, "a1"))
