@@ -59,6 +59,13 @@ bool chore_reconcile(const struct chore_context *context, struct error *err) {
         if (usable_api(run.source) != NULL && !walk_if_due(&run, context->deadline_ms, err) &&
             !chore_carry_on(context, err))
             return false;
+        if (run.has_gap) {
+            error_set(err, CAUSE_INPUT,
+                      "source %s: the API no longer reaches back to the last reconciliation; cover "
+                      "the gap with `paidonce reconcile --csv`",
+                      run.source->name);
+            context->complain(err);
+        }
     }
     return true;
 }

@@ -20,6 +20,7 @@ struct reconciliation {
     const char *from, *to;                             /* RFC 3339, or NULL */
     void (*tell)(const struct difference *difference); /* may be NULL */
     int64_t compared, found, booked;
+    bool has_gap; /* the API no longer reaches back to the last run */
 };
 
 /* Counts it, and tells of it. */

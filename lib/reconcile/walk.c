@@ -35,6 +35,7 @@ static bool walk_on(struct reconciliation *run, struct walk walk, int64_t earlie
     const struct api *api = api_of(run->source);
     struct arena arena = {0}, last = {0};
     bool ok = true;
+    run->has_gap = api->reach_s > 0 && walk.since < clock_unix() - api->reach_s - 86400;
     for (bool in_time = true; ok && in_time && !walk.finished;) {
         ok = api->step(run, &arena, &walk, err);
         in_time = clock_ms() < deadline_ms;

@@ -68,6 +68,9 @@ def poller_reconciles_once_a_day_and_tells(shop):
         same((len(server.calls), len(shop.jobs())), (1, 1), "calls and jobs")
         shop.sql("UPDATE paidonce.reconciliations SET next_at = now()")
         assert b"cleared: reconciliation_differences" in shop.run("paidonce-outbox", expect=0).stderr
+        shop.sql("UPDATE paidonce.reconciliations SET next_at = now(), ran_at = now() - interval '40 days';"
+                 "UPDATE paidonce.installation SET installed_at = '2020-01-01'")
+        assert b"cover the gap" in shop.run("paidonce-outbox", expect=0).stderr
 
 
 def wrong_key_is_told_and_never_shown(shop):
