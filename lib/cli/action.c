@@ -1,5 +1,6 @@
 #include "cli/action.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,7 +11,9 @@ static const char *user_name(struct arena *arena) {
         if (name != NULL && *name != '\0')
             return name;
     }
-    return arena_printf(arena, "uid %ju", (uintmax_t)getuid());
+    const struct passwd *user = getpwuid(getuid());
+    return user ? arena_text(arena, user->pw_name)
+                : arena_printf(arena, "uid %ju", (uintmax_t)getuid());
 }
 
 bool action_read(const struct invocation *call, const char *default_reason, struct action *action,

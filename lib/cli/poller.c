@@ -45,6 +45,8 @@ struct poller {
     struct crew crew;
 };
 
+static bool has_complained; /* this process */
+
 /* A lasting fault is told once an hour, and not at every turn. */
 static void complain(const struct error *err) {
     static struct {
@@ -52,6 +54,7 @@ static void complain(const struct error *err) {
         int64_t quiet_until_ms;
     } told[COMPLAINTS_REMEMBERED];
     static size_t next;
+    has_complained = true;
     for (size_t i = 0; i < COUNT(told); i++)
         if (clock_ms() < told[i].quiet_until_ms && strcmp(told[i].err.detail, err->detail) == 0)
             return;
@@ -93,9 +96,10 @@ static bool do_chores(void *user) {
     const struct poller *poller = user;
     struct error err;
     process_stop_abruptly();
+    has_complained = false;
     struct chore_context context = {poller->config, db_open(&poller->config->database, &err),
                                     poller->deadline_ms, complain};
-    bool ok = poller->follow || routine_beside_jobs(&context);
+    bool ok = poller->follow || (routine_beside_jobs(&context) && !has_complained);
     if (poller->follow)
         routine_follow(context);
     db_close(context.db);

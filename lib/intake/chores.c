@@ -48,7 +48,7 @@ bool chore_match_payments(const struct chore_context *context, struct error *err
         "SELECT scope, payment_id FROM paidonce.payments"
         " WHERE order_id IS NULL AND reference IS NOT NULL AND account IS NULL"
         "  AND CASE WHEN waiting_since > now() - (SELECT wait_for FROM paidonce.installation)"
-        "           THEN (paidonce.order_find(reference)).id IS NOT NULL END"
+        "           THEN paidonce.payment_can_match(reference) END"
         " ORDER BY waiting_since",
         DB_NO_ARGS, err);
     bool ok = found != NULL;

@@ -4,8 +4,6 @@
 #include "provider/verify.h"
 #include "spool/spool.h"
 
-#include <string.h>
-
 bool intake_apply(struct intake intake, struct arrival arrival, const char *signed_id,
                   struct receipt *receipt, struct error *err) {
     struct reading reading = config_reading(intake.config, arrival.source);
@@ -18,11 +16,6 @@ bool intake_apply(struct intake intake, struct arrival arrival, const char *sign
         if (decision == NULL)
             return false;
         receipt->decisions[receipt->committed++] = decision;
-        /* A batch's body is stored once, with the first event that is new. */
-        if (arrival.body_with == NULL && strcmp(decision, "duplicate") != 0) {
-            arrival.body_with = event->id;
-            arrival.body = (struct span){0};
-        }
     }
     return true;
 }

@@ -137,6 +137,14 @@ static void deliver(const struct chore_context *context, struct arena *arena,
         json_object_array_del_idx(owed, 0, taken);
 }
 
+/* Only if it differs from `*saved`. */
+static bool save(struct arena *arena, const char *folder, struct json_object *root,
+                 const char **saved, struct error *err) {
+    const char *before = *saved;
+    *saved = json_finish(arena, json_object_get(root));
+    return text_equal(before, *saved) || file_replace(folder, state_file, span_of(*saved), err);
+}
+
 bool chore_alerts(const struct chore_context *context, struct error *err) {
     const char *folder = context->config->spool.dir;
     int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -147,14 +155,16 @@ bool chore_alerts(const struct chore_context *context, struct error *err) {
     struct arena arena = {0};
     struct state state;
     struct json_object *root = read_state(&arena, folder, &state);
-    const char *before = json_finish(&arena, json_object_get(root));
+    const char *saved = json_finish(&arena, json_object_get(root));
     size_t first_new = json_object_array_length(state.owed);
     note_changes(&arena, state,
                  conditions_assess(&arena, context->db, context->config, state.baselines));
+    /* First, so that a poller which is stopped meanwhile offers them again under the same ids. */
+    bool ok =
+        config_handler(context->config, "alert") == NULL || save(&arena, folder, root, &saved, err);
     deliver(context, &arena, state.owed, first_new);
-
-    const char *after = json_finish(&arena, root);
-    bool ok = text_equal(before, after) || file_replace(folder, state_file, span_of(after), err);
+    ok = ok && save(&arena, folder, root, &saved, err);
+    json_object_put(root);
     if (!ok)
         error_wrap(err, "they will repeat until `paidonce check` passes");
     arena_free(&arena);

@@ -4,6 +4,7 @@
 #include "spool/spool.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,6 +48,22 @@ static void check_spool(const struct spool_config *spool, struct findings *findi
                  "%s is writable; requests in it: %zu", spool->dir, files.count);
 }
 
+/* Whether a secret is the provider's, only a real webhook can show. */
+static void check_secrets(const struct source *source, struct findings *findings) {
+    for (size_t i = 0; i < source->secrets.count; i++) {
+        const char *secret = source->secrets.items[i];
+        if (strstr(secret, " #") != NULL || strstr(secret, " ;") != NULL)
+            findings_add(findings, LEVEL_WARNING, "secret", "put any comment on a line of its own",
+                         "a secret of %s seems to end in a comment, which counts as part of it",
+                         source->name);
+        if (fnmatch("[psr]k_[lt][ie][vs][et]_*", secret, 0) == 0 &&
+            text_equal(source->provider.base, "stripe"))
+            findings_add(findings, LEVEL_FAILURE, "secret",
+                         "use the endpoint's signing secret, which starts with whsec_",
+                         "a secret of %s is an API key", source->name);
+    }
+}
+
 static void check_sources(const struct config *config, struct findings *findings) {
     if (config->sources.count == 0)
         findings_add(findings, LEVEL_WARNING, "source", "add a [source NAME] section",
@@ -86,6 +103,8 @@ void check_host(const struct config *config, struct findings *findings) {
     check_files(config, findings);
     check_spool(&config->spool, findings);
     check_sources(config, findings);
+    for (size_t i = 0; i < config->sources.count; i++)
+        check_secrets(&config->sources.items[i], findings);
     for (size_t i = 0; i < config->handlers.count; i++)
         check_handler(&config->handlers.items[i], findings);
     if (config->orders.table != NULL && config_handler(config, "order.paid") == NULL)

@@ -28,11 +28,7 @@ bool queue_survey(struct db *db, const char *poller, int64_t most, int64_t *read
                   struct error *err) {
     struct arena arena = {0};
     struct db_args args = DB_ARGS(poller, text_of_integer(&arena, most));
-    struct rows *rows = NULL;
-    do {
-        rows_free(rows);
-        rows = db_call(db, "SELECT paidonce.jobs_survey($1, $2) AS ready", args, err);
-    } while (rows != NULL && rows_at(rows, 0, 0) == NULL);
+    struct rows *rows = db_call(db, "SELECT paidonce.jobs_survey($1, $2) AS ready", args, err);
     bool ok = rows != NULL;
     *ready = ok ? rows_integer(rows, 0, "ready") : 0;
     rows_free(rows);

@@ -33,7 +33,7 @@ struct job {
 
 static void complain_of(struct worker *worker, const struct job *job, struct outcome outcome,
                         const char *state) {
-    const char *sequel = *state == '\0' ? "its lease is lost, so this attempt does not count"
+    const char *sequel = state == NULL ? "its lease is lost, so this attempt does not count"
                          : text_equal(state, "pending")
                              ? "it will be tried again"
                              : arena_printf(&worker->arena, "it is now %s", state);
@@ -54,15 +54,17 @@ static bool finish(struct worker *worker, const struct job *job, struct outcome 
                 outcome.done ? "done" : "failed", outcome.status, outcome.output,
                 text_of_integer(arena, outcome.retry_after_s));
     int64_t deadline_ms = clock_ms() + QUEUE_LEASE_MARGIN_S * INT64_C(1000);
-    const char *state;
-    while ((state = db_value(worker->db, arena,
-                             "SELECT paidonce.job_finish($1, $2, $3, $4, $5, $6, $7)", args,
-                             err)) == NULL &&
+    struct rows *rows;
+    while ((rows = db_call(worker->db, "SELECT paidonce.job_finish($1, $2, $3, $4, $5, $6, $7)",
+                           args, err)) == NULL &&
            clock_ms() < deadline_ms && !process_stopping())
         clock_sleep_ms(FINISH_PAUSE_MS);
-    if (state != NULL && !text_equal(state, "done"))
-        complain_of(worker, job, outcome, state);
-    return state != NULL;
+    if (rows == NULL)
+        return false;
+    if (!text_equal(rows_at(rows, 0, 0), "done"))
+        complain_of(worker, job, outcome, rows_at(rows, 0, 0));
+    rows_free(rows);
+    return true;
 }
 
 static bool run_sql(struct worker *worker, const struct job *job, struct error *err) {

@@ -80,6 +80,8 @@ static bool put_fields(struct draft *draft, const struct provider *provider,
             struct amount amount;
             if (!amount_parse(value, decimals < 0 ? 0 : -decimals, &amount, err))
                 return FAIL(err, CAUSE_INPUT, "the amount is too large");
+            if (decimals >= 0 && !amount_fits(&amount, 0))
+                return FAIL(err, CAUSE_INPUT, "the amount has more decimals than its currency");
             value = amount_format(&amount, arena_alloc(draft->arena, AMOUNT_TEXT_SIZE));
         }
         if (value != NULL)

@@ -48,8 +48,11 @@ struct json_object *api_get(const struct source *source, struct arena *arena, co
     struct json_object *document = NULL;
     bool answered = ask(arena, &request, &answer, err);
     if (answered && answer.status != 200) /* whose body may quote the key */
-        error_set(err, answer.status == 404 ? CAUSE_NOT_FOUND : CAUSE_NETWORK, "HTTP %d%s",
-                  answer.status,
+        error_set(err,
+                  answer.status == 404                           ? CAUSE_NOT_FOUND
+                  : answer.status == 400 || answer.status == 422 ? CAUSE_INPUT
+                                                                 : CAUSE_NETWORK,
+                  "HTTP %d%s", answer.status,
                   answer.status == 401 || answer.status == 403 ? "; check the api_key" : "");
     else if (answered && (document = document_parse_json(answer.body, err)) == NULL)
         err->cause = CAUSE_NETWORK;

@@ -9,6 +9,7 @@
 struct walk {
     int64_t since;        /* unix seconds */
     const char *position; /* NULL at the start; each step puts the next into its arena */
+    int64_t deadline_ms;  /* after which a step takes no further request */
     bool finished;
 };
 
@@ -30,7 +31,8 @@ extern const struct api stripe_api, qvard_api;
 const struct api *api_of(const struct source *source);
 
 /* GETs `path`, and waits out 429 and 5xx for a while. Returns JSON for the caller to put, or NULL:
- * with CAUSE_NOT_FOUND for a 404, else with CAUSE_NETWORK. */
+ * with CAUSE_NOT_FOUND for a 404, CAUSE_INPUT if only this request is refused, else CAUSE_NETWORK.
+ */
 struct json_object *api_get(const struct source *source, struct arena *arena, const char *path,
                             struct error *err);
 

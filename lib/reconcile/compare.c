@@ -7,7 +7,6 @@
 #include "store/receive.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { CHUNK_ROWS = 2000 };
 
@@ -40,8 +39,7 @@ static bool mend(struct reconciliation *run, struct arena *arena,
                  struct error *err) {
     bool lacks_payment = text_equal(difference->kind, "missing_here");
     bool lacks_refund = text_equal(difference->kind, "refund_missing_here") ||
-                        (lacks_payment && payment->refunded != NULL &&
-                         strpbrk(payment->refunded, "123456789") != NULL);
+                        (lacks_payment && listed_is_refunded(payment));
     if (lacks_refund &&
         (difference->decision = book(run, arena, payment, FACT_REFUND_TOTAL, err)) == NULL)
         return false;
@@ -59,7 +57,8 @@ static const char *describe(struct arena *arena, const struct listed_payment *pa
             ? arena_printf(arena, "%s %s refunded", payment->refunded, payment->currency)
         : payment->amount ? arena_printf(arena, "%s %s", payment->amount, payment->currency)
                           : "paid";
-    return arena_printf(arena, "line %" PRId64 " has %s; here: %s", payment->line, theirs,
+    return arena_printf(arena, "line %" PRId64 " has %s%s%s; here: %s", payment->line, theirs,
+                        payment->reference ? " for order " : "", or_empty(payment->reference),
                         ours ? ours : "nothing");
 }
 
@@ -69,6 +68,9 @@ static bool compare_chunk(struct reconciliation *run, const struct listed_paymen
     for (size_t i = 0; i < count; i++) {
         struct json_object *row = memory_must(json_object_new_object());
         json_add_text(row, "id", payments[i].id);
+        struct event event = {0};
+        event_set_reference(&event, run->source->order_prefix, payments[i].reference);
+        json_add_text(row, "reference", event.fields[FIELD_ORDER]);
         json_add_text(row, "amount", payments[i].amount);
         json_add_text(row, "currency", payments[i].currency);
         json_add_text(row, "refunded", payments[i].refunded);
@@ -112,22 +114,23 @@ static bool find_missing_there(struct reconciliation *run, const struct listed *
                                struct error *err) {
     char from[TIMESTAMP_SIZE], to[TIMESTAMP_SIZE];
     bool by_dates = listed->period.to != 0;
-    return db_stream(run->db,
-                     "SELECT p.payment_id, concat_ws(' ', 'paid here:', p.amount, p.currency, "
-                     "'at', paidonce.utc(t.at))"
-                     " FROM paidonce.payments p, LATERAL (SELECT coalesce(p.paid_at,"
-                     "  (SELECT received_at FROM paidonce.event_log WHERE event_id = p.paid_event "
-                     "AND scope = p.scope))) t (at)"
-                     " WHERE p.scope = $1 AND p.state = 'paid' AND (t.at >= $2) IS NOT FALSE AND "
-                     "(t.at < $3) IS NOT FALSE",
-                     DB_ARGS(run->source->scope,
-                             run->from  ? run->from
-                             : by_dates ? timestamp_format(listed->period.from, from)
-                                        : NULL,
-                             run->to    ? run->to
-                             : by_dates ? timestamp_format(listed->period.to, to)
-                                        : NULL),
-                     note_unlisted, &(struct search){run, "missing_there", listed}, err);
+    return db_stream(
+        run->db,
+        "SELECT p.payment_id, concat_ws(' ', 'not listed as paid; here:', p.amount, p.currency, "
+        "'at', paidonce.utc(t.at))"
+        " FROM paidonce.payments p, LATERAL (SELECT coalesce(p.paid_at,"
+        "  (SELECT received_at FROM paidonce.event_log WHERE event_id = p.paid_event "
+        "AND scope = p.scope))) t (at)"
+        " WHERE p.scope = $1 AND p.state = 'paid' AND (t.at >= $2) IS NOT FALSE AND "
+        "(t.at < $3) IS NOT FALSE",
+        DB_ARGS(run->source->scope,
+                run->from  ? run->from
+                : by_dates ? timestamp_format(listed->period.from, from)
+                           : NULL,
+                run->to    ? run->to
+                : by_dates ? timestamp_format(listed->period.to, to)
+                           : NULL),
+        note_unlisted, &(struct search){run, "missing_there", listed}, err);
 }
 
 bool compare_listed(struct reconciliation *run, const struct listed *listed, struct error *err) {

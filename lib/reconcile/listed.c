@@ -17,6 +17,10 @@ struct reader {
     bool past_header;
 };
 
+bool listed_is_refunded(const struct listed_payment *payment) {
+    return payment->refunded != NULL && strpbrk(payment->refunded, "123456789") != NULL;
+}
+
 static bool has(const struct reader *reader, enum column column) {
     return reader->options.columns.places[column] >= 0;
 }
@@ -73,6 +77,12 @@ static void note_spelling(struct reader *reader, const struct sheet_row *row) {
 static bool check_id(const char *id, struct error *err) {
     if (strlen(id) > ID_BYTES)
         return FAIL(err, CAUSE_INPUT, "an id has more than %d bytes", ID_BYTES);
+    if (!text_is_utf8(span_of(id))) /* iconv lets code points beyond Unicode pass */
+        return FAIL(err, CAUSE_INPUT,
+                    "an id is not UTF-8 text; name the file's encoding with --encoding");
+    if (*id == '\'' || text_after(id, "=\"") != NULL)
+        return FAIL(err, CAUSE_INPUT,
+                    "the id %s has a spreadsheet's mark for text before it; remove that", id);
     return fnmatch("[0-9]*E+[0-9]*", id, 0) != 0 ||
            FAIL(err, CAUSE_INPUT,
                 "a spreadsheet has rounded the id %s; use the file as it was downloaded", id);
@@ -103,6 +113,9 @@ static bool read_currency(const struct reader *reader, const struct sheet_row *r
                                                                      : written,
                         code))
         return FAIL(err, CAUSE_INPUT, "the currency \"%.20s\" is not a code such as EUR", written);
+    if (fnmatch("*[A-Z][A-Z][A-Z]*", payment->amount, 0) == 0 && *payment->amount != '#' &&
+        strstr(payment->amount, code) == NULL)
+        return FAIL(err, CAUSE_INPUT, "the amount \"%.40s\" is not in %s", payment->amount, code);
     payment->currency = arena_text(reader->arena, code);
     return true;
 }
@@ -120,11 +133,26 @@ static bool take_payment(struct reader *reader, const struct sheet_row *row, enu
                                        .date = keep(reader, row, CSV_DATE)};
     if (status == STANDING_REFUNDED && payment->refunded == NULL)
         payment->refunded = payment->amount;
+    else if (status != STANDING_PAID && !listed_is_refunded(payment))
+        return FAIL(err, CAUSE_INPUT,
+                    "its status tells of a refund, but no amount is refunded; name the column with "
+                    "--refunded-column");
     if (payment->amount == NULL &&
         (has(reader, CSV_AMOUNT) || status == STANDING_REFUNDED || payment->refunded != NULL))
         return FAIL(err, CAUSE_INPUT, "a paid row has no amount");
     return read_identity(reader, row, payment, err) &&
            (payment->amount == NULL || read_currency(reader, row, payment, err));
+}
+
+static bool is_sum(const struct reader *reader, const struct sheet_row *row) {
+    static const char *const labels[] = {"",         "total", "totals", "grand total",
+                                         "subtotal", "sum",   "summe",  "gesamt"};
+    const char *intent = cell(reader, row, CSV_INTENT),
+               *id = *intent != '\0' ? intent : cell(reader, row, CSV_ID);
+    for (size_t i = 0; i < COUNT(labels); i++)
+        if (names_match(id, labels[i]))
+            return true;
+    return false;
 }
 
 static bool take_row(void *user, const struct sheet_row *row, struct error *err) {
@@ -140,13 +168,11 @@ static bool take_row(void *user, const struct sheet_row *row, struct error *err)
                 row->separator);
     note_spelling(reader, row);
 
-    const char *word = cell(reader, row, CSV_STATUS), *id = cell(reader, row, CSV_ID);
+    const char *word = cell(reader, row, CSV_STATUS);
     enum standing status = has(reader, CSV_STATUS)
                                ? standing_of(word, reader->options.paid, reader->options.unpaid)
                                : STANDING_PAID;
-    bool is_sum = *word == '\0' && *cell(reader, row, CSV_INTENT) == '\0' &&
-                  (*id == '\0' || names_match(id, "total") || names_match(id, "sum"));
-    if (status == STANDING_UNPAID || is_sum ||
+    if (status == STANDING_UNPAID || (*word == '\0' && is_sum(reader, row)) ||
         names_match(cell(reader, row, CSV_CAPTURED), "false"))
         return true;
     if (status != STANDING_UNKNOWN)

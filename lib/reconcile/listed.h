@@ -37,6 +37,9 @@ struct listed_options {
 bool listed_read(struct arena *arena, struct span text, struct listed_options options,
                  struct listed *listed, struct error *err);
 
+/* In whole or in part. */
+bool listed_is_refunded(const struct listed_payment *payment);
+
 bool listed_has(const struct listed *listed, const char *id);
 
 #endif

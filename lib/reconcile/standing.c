@@ -2,12 +2,8 @@
 
 #include "reconcile/columns.h"
 
-/* Paid means that the money arrived, whatever became of it. */
-static const char *paid_words[] = {
-    "paid",      "completed",  "complete",           "succeeded",
-    "success",   "successful", "captured",           "settled",
-    "confirmed", "paid out",   "partially refunded", "partial refund",
-    "disputed"};
+static const char *paid_words[] = {"paid",       "completed", "complete", "succeeded", "success",
+                                   "successful", "captured",  "settled",  "confirmed", "paid out"};
 static const char *unpaid_words[] = {"unpaid",
                                      "wait",
                                      "waiting",
@@ -46,6 +42,8 @@ enum standing standing_of(const char *word, struct words paid, struct words unpa
         return STANDING_UNPAID;
     if (is_among(word, paid) || is_among(word, (struct words){paid_words, COUNT(paid_words)}))
         return STANDING_PAID;
+    if (names_match(word, "partially refunded") || names_match(word, "partial refund"))
+        return STANDING_PARTLY_REFUNDED;
     if (names_match(word, "refunded"))
         return STANDING_REFUNDED;
     return is_among(word, (struct words){unpaid_words, COUNT(unpaid_words)}) ? STANDING_UNPAID

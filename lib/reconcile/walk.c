@@ -35,6 +35,7 @@ static bool walk_on(struct reconciliation *run, struct walk walk, int64_t earlie
     const struct api *api = api_of(run->source);
     struct arena arena = {0}, last = {0};
     bool ok = true;
+    walk.deadline_ms = deadline_ms;
     run->has_gap = api->reach_s > 0 && walk.since < clock_unix() - api->reach_s - 86400;
     for (bool in_time = true; ok && in_time && !walk.finished;) {
         ok = api->step(run, &arena, &walk, err);
@@ -53,14 +54,16 @@ static bool walk_on(struct reconciliation *run, struct walk walk, int64_t earlie
 }
 
 static bool resume(struct reconciliation *run, const char *since, int64_t deadline_ms,
-                   struct error *err) {
+                   bool *was_cut_off, struct error *err) {
     struct rows *rows = db_query(run->db, "SELECT * FROM paidonce.reconcile_begin($1, $2, $3)",
                                  DB_ARGS(run->source->name, since, since ? "false" : "true"), err);
-    bool ok = rows != NULL && (rows_count(rows) == 0 ||
-                               walk_on(run,
-                                       (struct walk){.since = rows_integer(rows, 0, "since_unix"),
-                                                     .position = rows_text(rows, 0, "resume_at")},
-                                       rows_integer(rows, 0, "found_so_far"), deadline_ms, err));
+    bool ok = rows != NULL;
+    if (ok && rows_count(rows) > 0) {
+        struct walk walk = {.since = rows_integer(rows, 0, "since_unix"),
+                            .position = rows_text(rows, 0, "resume_at")};
+        *was_cut_off = walk.position != NULL;
+        ok = walk_on(run, walk, rows_integer(rows, 0, "found_so_far"), deadline_ms, err);
+    }
     rows_free(rows);
     return ok;
 }
@@ -74,11 +77,15 @@ bool walk_now(struct reconciliation *run, struct error *err) {
         return FAIL(err, CAUSE_USAGE,
                     "this API reaches back only %d days; reconcile what is older with --csv",
                     (int)(reach_s / 86400));
+    if (!run->apply)
+        return walk_on(run, walk, 0, INT64_MAX, err);
+    /* What came after a run was cut off lies behind its place, and takes a run of its own. */
     char since[TIMESTAMP_SIZE];
-    return run->apply ? resume(run, timestamp_format(walk.since, since), INT64_MAX, err)
-                      : walk_on(run, walk, 0, INT64_MAX, err);
+    bool was_cut_off = false;
+    return resume(run, timestamp_format(walk.since, since), INT64_MAX, &was_cut_off, err) &&
+           (!was_cut_off || resume(run, "infinity", INT64_MAX, &was_cut_off, err));
 }
 
 bool walk_if_due(struct reconciliation *run, int64_t deadline_ms, struct error *err) {
-    return resume(run, NULL, deadline_ms, err);
+    return resume(run, NULL, deadline_ms, &(bool){false}, err);
 }

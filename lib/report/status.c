@@ -6,11 +6,15 @@
 #include "spool/spool.h"
 #include "spool/tally.h"
 
+#include <unistd.h>
+
 static void add_spool(const struct config *config, struct arena *arena,
                       struct json_object *status) {
     struct spool_files files;
     struct error err;
-    if (!spool_list(&config->spool, arena, &files, &err)) {
+    bool exists = access(config->spool.dir, F_OK) == 0 ||
+                  FAIL(&err, CAUSE_NOT_FOUND, "%s cannot be found", config->spool.dir);
+    if (!exists || !spool_list(&config->spool, arena, &files, &err)) {
         json_add_text(status, "spool_error", err.detail);
         return;
     }

@@ -39,12 +39,19 @@ static const char *event_json(struct arena *arena, const struct arrival *arrival
     return json_finish(arena, object);
 }
 
-const char *store_receive(struct db *db, struct arena *arena, const struct arrival *arrival,
+const char *store_receive(struct db *db, struct arena *arena, struct arrival *arrival,
                           const struct event *event, struct error *err) {
     struct db_args args = DB_ARGS(event_json(arena, arrival, event));
     args.bytes = &arrival->body;
     struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2)", args, err);
-    const char *decision = rows ? arena_text(arena, rows_at(rows, 0, 0)) : NULL;
+    if (rows == NULL)
+        return NULL;
+    const char *answer = arena_text(arena, rows_at(rows, 0, 0)),
+               *repeat = text_after(answer, "again ");
     rows_free(rows);
-    return decision;
+    if (repeat == NULL && arrival->body.data != NULL) {
+        arrival->body_with = event->id;
+        arrival->body = (struct span){0};
+    }
+    return repeat ? repeat : answer;
 }

@@ -17,8 +17,9 @@ struct arrival {
 };
 
 /* Stores and applies the event. Returns its decision, in the arena, once that has committed (or,
- * within db_begin, will with the transaction). NULL with `err` set if that is not certain. */
-const char *store_receive(struct db *db, struct arena *arena, const struct arrival *arrival,
+ * within db_begin, will with the transaction). NULL with `err` set if that is not certain.
+ * Once an event has stored the body, `arrival` refers to that event, for the rest of a batch. */
+const char *store_receive(struct db *db, struct arena *arena, struct arrival *arrival,
                           const struct event *event, struct error *err);
 
 #endif

@@ -42,8 +42,8 @@ def init_leaves_nothing_behind_a_bad_answer(shop):
     for flags, said in (("--table absent", "no table"), ("--table carts", "--id-column"), ("--mode both", "nothing was written"),
                         ("--table carts --id-column ref --state-column step", "--payable"), ("--provider strip", "paidonce providers")):
         assert said in shop.cli("init", "--database", url, *flags.split(), expect=2) and not shop.config.exists(), flags
-    told = shop.cli("init", "--database", url, "--provider", "qvard")
-    assert "built-in" in told and "put the webhook's secret" in told, told
+    told = shop.cli("init", "--database", url, "--provider", "qvard", "--config", shop.dir / "other.ini")
+    assert f"export PAIDONCE_CONFIG='{shop.dir}/other.ini'" in told and "built-in" in told and "put the webhook's secret" in told, told
 
 
 def init_asks_on_a_terminal_and_hides_the_secret(shop):

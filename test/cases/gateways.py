@@ -104,7 +104,7 @@ def adyen_batch_is_signed_per_item(shop):
     same(json.loads(shop.request("adyen", batch.body)[2]), {"decision": "applied", "decisions": ["applied"] * 3}, "answer")
     same([shop.state(order) for order in ("o1", "o2", "o3")], ["paid", "paid", "pending"], "states")
     same(shop.sql("SELECT DISTINCT encode(body, 'hex') FROM paidonce.events"), batch.body.hex(), "each event's body")
-    same(shop.count("event_log", "body IS NOT NULL"), 1, "copies of it")
+    same(shop.count("event_log", "body IS NOT NULL"), 2, "copies: for the event that was judged afresh, and for the new ones")
 
 
 def lemon_squeezy(shop):

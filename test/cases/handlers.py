@@ -116,7 +116,7 @@ def function_that_is_slow_fails_late_or_crashes_harms_no_other_job(shop):
     same(shop.sql("SELECT order_id, state, attempts FROM paidonce.outbox WHERE state <> 'done' OR attempts <> 1 ORDER BY 1").split(),
          [f"{order}|pending|1" for order in ("o100", "o150", "o200", "o50")], "the others")
     assert "out of stock" in shop.sql("SELECT output FROM paidonce.attempts WHERE order_id = 'o150'")
-    same(shop.count("attempts"), 300, "attempts")
+    same((shop.count("attempts"), shop.count("outbox", "run_at > now() + interval '10 s'")), (300, 0), "attempts, and long waits")
 
 
 def documented_handlers_ship_once_however_often_they_run(shop):

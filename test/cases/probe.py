@@ -115,8 +115,9 @@ def check_finds_each_fault_of_the_host(shop):
     shop.open("qvard", serve=False).poll()
     late = subprocess.run([tool("faketime"), "-f", "-10m", RELEASE_BUILD / "paidonce", "check"], env=shop.env, capture_output=True)
     assert b"FAIL clock" in late.stdout, late
-    shop.config.write_text(shop.config.read_text().replace("paid = paid", "paid = done") + "[handler a]\ntopics = alert\nsql = public.absent\n")
+    shop.config.write_text(shop.config.read_text().replace("paid = paid", "paid = done") + "[handler a]\ntopics = alert\nsql = public.absent\n"
+                           "[source s]\nprovider = stripe\nsecret = sk_live_example # the new one\n")
     shop.config.chmod(0o644)
     (shop.dir / "handler").chmod(0o644)
     (shop.dir / "spool").rename(shop.dir / "elsewhere")
-    same(_findings(shop), ["FAIL file_mode", "FAIL spool", "FAIL handler", "FAIL orders_mapping", "FAIL handler"], "findings")
+    same(_findings(shop), ["FAIL file_mode", "FAIL spool", "WARN secret", "FAIL secret", "FAIL handler", "FAIL orders_mapping", "FAIL handler"], "findings")

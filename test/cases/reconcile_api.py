@@ -54,10 +54,11 @@ def stripes_list_is_paged_waited_for_and_resumed(shop):
         same(shop.count("events"), 101, "events after the dry run")
         assert server.calls[2].at - server.calls[1].at >= 1 and server.calls[2].target == server.calls[1].target
         shop.cli("reconcile", "stripe", "--api", "--apply", expect=1)
-        assert "Booked now: 49." in shop.cli("reconcile", "stripe", "--api", "--apply")
+        stripe.events += Stripe([session("pi_new", "absent")]).events
+        assert "Booked now: 50." in shop.cli("reconcile", "stripe", "--api", "--apply")
         same(server.calls[6].query["starting_after"], events[150].id, "where it went on")
         assert "30 days" in shop.cli("reconcile", "stripe", "--api", "--from", "2020-01-01", expect=2)
-    same((shop.send(events[200]), shop.count("ledger"), shop.count("outbox")), ("duplicate", 250, 250), "the late webhook, and the rows")
+    same((shop.send(events[200]), shop.count("ledger"), shop.count("outbox")), ("duplicate", 251, 250), "the late webhook, and the rows")
 
 
 def poller_reconciles_once_a_day_and_tells(shop):
@@ -70,7 +71,7 @@ def poller_reconciles_once_a_day_and_tells(shop):
         assert b"cleared: reconciliation_differences" in shop.run("paidonce-outbox", expect=0).stderr
         shop.sql("UPDATE paidonce.reconciliations SET next_at = now(), ran_at = now() - interval '40 days';"
                  "UPDATE paidonce.installation SET installed_at = '2020-01-01'")
-        assert b"cover the gap" in shop.run("paidonce-outbox", expect=0).stderr
+        assert b"cover the gap" in shop.run("paidonce-outbox", expect=1).stderr
 
 
 def wrong_key_is_told_and_never_shown(shop):
@@ -82,17 +83,20 @@ def wrong_key_is_told_and_never_shown(shop):
 
 
 def qvard_is_asked_about_each_unpaid_order(shop):
-    statuses = {"o1": "completed", "o77": "completed", "a/b?c": "completed", "o3": "partial", "o4": "wait"}
+    statuses = {"o1": "completed", "o77": "completed", "a/b?c": "completed", "o3": "partial", "o4": "wait", "o2": None}
 
     def answer(call):
         order = unquote(call.path.removeprefix("/api/v1/payment/"))
-        return (200, {"id": order, "status": statuses[order], "price": 10}) if order in statuses else 404
+        return (200, {"id": order, "status": statuses[order], "price": 10}) if statuses.get(order) else 422 if order in statuses else 404
 
     with peer(answer) as server:
         with_api(shop, "qvard", server).order("a/b?c")
         shop.send(qvard("o1"))
-        assert "Booked now: 2." in shop.cli("reconcile", "qvard", "--api", "--apply")
-    same((len(server.calls), shop.sql("SELECT id FROM orders WHERE state = 'paid' ORDER BY 1").split()), (250, ["a/b?c", "o1", "o77"]), "calls, orders")
+        report = shop.cli("reconcile", "qvard", "--api", "--apply", expect=1)
+        assert "Booked now: 2." in report and "unanswered o2" in report, report
+        statuses.clear()
+        assert "check api_url" in shop.cli("reconcile", "qvard", "--api", expect=1)
+    same((len(server.calls), shop.sql("SELECT id FROM orders WHERE state = 'paid' ORDER BY 1").split()), (252, ["a/b?c", "o1", "o77"]), "calls, orders")
     same((shop.send(qvard("o77")), shop.count("events")), ("duplicate", 3), "the late webhook")
 
 

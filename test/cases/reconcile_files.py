@@ -77,10 +77,12 @@ def doubtful_file_is_refused_whole_with_line_and_cause(shop):
     for row, said in (("o2,completed,1.234,EUR,", "--decimal"), ("o2,completed,5,EUR,01/02/2026", "--dates"), ("o2,completed,5,EUR,31.04.2026", "not a date"),
                       ("o2,completed,10,50,EUR,2026-01-05", "more cells"), ("o2,odd,5,EUR,", "--paid"), ("o2,completed,-5,EUR,", "without a sign"),
                       ("o2,completed,#DIV/0!,EUR,", "not an amount"), ("o2,completed,5k,EUR,", "not an amount"), ("o2,completed,1.2E+03,EUR,", "rounded"),
+                      ("o2,completed,JPY 5,EUR,", "not in EUR"), ("'o2,completed,5,EUR,", "mark for text"), ("o2,Partially refunded,5,EUR,", "--refunded-column"),
                       ("o2,completed,1.2.3,EUR,", "not an amount"), ("o2,completed,1e3,EUR,", "not an amount"), ("o2,completed", "no amount"),
                       ("o2,completed,5,€,", "currency"), (",completed,5,EUR,", "no id"), ("1.23457E+15,completed,5,EUR,", "rounded"),
                       ('"o2,completed,5,EUR,\no3,completed,5,EUR,', "quote"), ("o1,completed,11,EUR,", "line 2"), ("o2,comp", "unknown"),
-                      ("o\udce9,completed,5,EUR,", "--encoding"), ("x" * 300 + ",completed,5,EUR,", "255 bytes")):
+                      ("o\udce9,completed,5,EUR,", "--encoding"), ("\udcf6\udc8f\udc96\udca1,completed,5,EUR,", "--encoding"),
+                      ("x" * 300 + ",completed,5,EUR,", "255 bytes")):
         message = reconcile(shop, (good + row).encode(errors="surrogateescape"), "--apply", expect=2)
         assert "line 4" in message and said in message, message
     for text, said in (("", "header"), ("a,b\n1,2\n", "--id-column"), ("id,status,Status\n", "two columns"), ("id,amount\n", "--status-column"),

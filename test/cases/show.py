@@ -2,7 +2,7 @@
 import json
 
 from rig import ORDERS_SECTION, same
-from senders import prepaid, qvard, refund, session
+from senders import dispute, prepaid, qvard, refund, session
 
 
 def lines(shop, *args):
@@ -20,6 +20,8 @@ def order_payment_and_event_lead_to_the_same_story(shop):
              ("delivery", "applied"), ("ledger", "refund"), ("job", "pending")]
     same([lines(shop, key) for key in ("o1", "pi_1", paid.id)], [story] * 3, "timelines")
     assert shop.cli("show", "o1").startswith("order o1: paid, 10.00 EUR\n  payment pi_1 from stripe: paid, 10.00 EUR, 2.50 refunded")
+    shop.send(dispute("pi_1", "funds_withdrawn", "lost", 750))
+    assert "2.50 refunded, 7.50 charged back" in shop.cli("show", "o1")
     assert "paidonce attach" in shop.cli("show", "o2")
 
 

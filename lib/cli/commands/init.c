@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "cli/interview.h"
 #include "cli/proposal.h"
+#include "config/locate.h"
 #include "report/template.h"
 
 #include <errno.h>
@@ -85,7 +86,8 @@ static bool write_file(const char *path, struct json_object *answers, struct err
 }
 
 /* Reads it back, so that what is left behind is valid. */
-static bool confirm_file(const char *path, struct json_object *answers, struct error *err) {
+static bool confirm_file(const struct invocation *call, const char *path,
+                         struct json_object *answers, struct error *err) {
     struct config *config = config_load(
         path, json_member_text(answers, "secret") ? CONFIG_WITH_SECRETS : CONFIG_WITHOUT_SECRETS,
         NULL, err);
@@ -96,6 +98,9 @@ static bool confirm_file(const char *path, struct json_object *answers, struct e
     }
     mkdir(config->spool.dir, 0700);
     json_add_text(answers, "path", config->path);
+    const char *found = config_locate(call->arena, NULL, call->program, &(struct error){0});
+    json_add_boolean(answers, "is_found",
+                     text_equal(found, path) || text_equal(found, config->path));
     config_free(config);
     return true;
 }
@@ -110,7 +115,7 @@ static bool run(struct invocation *call, struct error *err) {
     struct json_object *answers = memory_must(json_object_new_object());
     json_add_text(answers, "spool", command_flag(call, "spool"));
     bool ok = ask_database(call, answers, err) && ask_source(call, answers, err) &&
-              write_file(path, answers, err) && confirm_file(path, answers, err);
+              write_file(path, answers, err) && confirm_file(call, path, answers, err);
     if (ok)
         template_print("next-steps", answers);
     json_object_put(answers);

@@ -10,7 +10,7 @@ RETURNS text LANGUAGE sql STABLE AS $$
             WHEN 'short' THEN ' is less than the order''s ' || p.owed ELSE ' is not in the order''s currency' END)
         WHEN 'overpaid' THEN concat(money, ' is more than the order''s ', p.owed)
         WHEN 'already_paid' THEN concat(coalesce(money, 'a payment'), ' arrived for an order that was paid before')
-        WHEN 'not_payable' THEN concat(coalesce(money, 'a payment'), ' arrived for an order whose state is not payable')
+        WHEN 'not_payable' THEN concat(coalesce(money, 'a payment'), ' arrived for an order whose state is not payable; reopen it first, or refund')
         WHEN 'unknown_payment' THEN 'a refund or a dispute of a payment that was never reported as paid'
         WHEN 'refund_mismatch' THEN concat('the reported refunds do not add up; ', p.refunded, ' is booked as refunded', ' of ' || money)
         ELSE coalesce(a.detail, 'a rule asks for a person') END

@@ -7,6 +7,9 @@ BEGIN
     SELECT coalesce(
         (SELECT 'this ' || detail FROM paidonce.attention_items WHERE subject = p_event_id AND scope = p_scope AND reason = 'conflict'),
         CASE WHEN e.decision = 'unknown_order' THEN 'there is no such order'
+             WHEN e.occurred_at > now() + interval '1 day' THEN 'that time is in the future'
+             WHEN l.kind = 'payment' AND p.fit = 'currency' THEN 'the order is in another currency'
+             WHEN l.kind = 'payment' AND p.owed > 0 AND p.amount >= 10 * p.owed THEN format('the order is for only %s', p.owed)
              WHEN p.state <> 'paid' THEN format('no payment %s has been reported as paid in scope %s', p.payment_id, p_scope)
              WHEN l.kind = 'refund' AND p.refunded > p.amount THEN format('that makes %s refunded of %s', p.refunded, p.amount)
              WHEN l.currency <> p.currency THEN format('the payment is in %s', p.currency) END)

@@ -1,6 +1,6 @@
--- The one way in: stores an event, applies its facts, and returns the decision. The caller's
--- transaction must be READ COMMITTED. Locks are taken in this order: the event; then the payment,
--- or the message and its charge; then the order or the account.
+-- The one way in: stores an event, applies its facts, and returns the decision, after the word
+-- "again" if the event was stored before. The caller's transaction must be READ COMMITTED. Locks are
+-- taken in this order: the event; the payment, or the message and its charge; the order or the account.
 CREATE OR REPLACE FUNCTION paidonce.receive(p_event jsonb, p_body bytea) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2500ms' -- so that a caller that has given up leaves no waiting backend behind
@@ -28,7 +28,7 @@ BEGIN
             e.facts, e.item_id, e.body_with, p_body)
     ON CONFLICT (event_id, scope) DO NOTHING;
     IF NOT FOUND THEN
-        RETURN paidonce.event_repeat(e, p_body);
+        RETURN 'again ' || paidonce.event_repeat(e, p_body);
     ELSIF (CASE WHEN e.facts = '{paid}' AND e.verdict IS NULL AND e.account IS NULL THEN paidonce.payment_settle_new(e) END) THEN
         RETURN 'applied';
     END IF;

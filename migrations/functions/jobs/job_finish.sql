@@ -14,7 +14,7 @@ BEGIN
             WHEN 'done' THEN run_at
             -- Soon, but not together with the other jobs of its poller, one of which may have killed it.
             WHEN 'lost' THEN leased_until + least(paidonce.job_backoff(attempts - forgiven), interval '2 minutes') * random()
-            ELSE now() + greatest(paidonce.job_backoff(attempts - forgiven), make_interval(secs => least(p_retry_after_s, 86400))) END
+            ELSE now() + greatest(paidonce.job_backoff(attempts - forgiven), make_interval(secs => least(coalesce(p_retry_after_s, 0), 86400))) END
     WHERE seq = p_seq AND attempts = p_attempt AND leased_until IS NOT NULL
     RETURNING * INTO j;
     IF NOT FOUND THEN

@@ -10,7 +10,7 @@ BEGIN
         RETURN NULL;
     ELSIF o.is_refunded THEN
         PERFORM paidonce.order_set_state(o.id, v_previous);
-    ELSIF o.is_payable THEN
+    ELSIF o.is_payable AND o.state IS DISTINCT FROM v_previous THEN
         PERFORM paidonce.order_set_state(o.id, p_labels->>'paid');
     ELSIF o.state IS DISTINCT FROM v_previous THEN
         RETURN 'not_payable'; -- the shop has closed it since

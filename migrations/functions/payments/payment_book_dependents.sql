@@ -1,5 +1,6 @@
 -- Books what had to wait for the payment's own amount: its reversal, and chargebacks that state none.
 -- A failure from before the payment was made is an earlier attempt, and reverses nothing.
+-- A reversal takes back only what has not been refunded.
 CREATE OR REPLACE FUNCTION paidonce.payment_book_dependents(p paidonce.payments) RETURNS paidonce.payments
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -21,7 +22,8 @@ BEGIN
         e.payment_id := p.payment_id;
         e.currency := p.currency;
         PERFORM paidonce.ledger_book(e, f.fact, f.operation,
-                                     CASE f.fact WHEN 'chargeback_reversed' THEN p.amount ELSE -p.amount END, p.amount_basis);
+                                     CASE f.fact WHEN 'chargeback_reversed' THEN p.amount WHEN 'chargeback' THEN -p.amount
+                                                 ELSE least(p.refunded, p.amount) - p.amount END, p.amount_basis);
         p.reversed := p.reversed OR f.fact = 'payment_reversed';
         IF f.fact = 'payment_reversed' AND e.via <> 'manual' AND NOT p.is_foreign THEN
             PERFORM paidonce.attention_raise(e, 'payment_reversed', 'the provider took the payment back');

@@ -38,8 +38,11 @@ BEGIN
         ELSIF e.amount <> p.amount OR e.currency <> p.currency THEN
             PERFORM paidonce.attention_raise(e, 'conflict', format('reports %s %s, but %s %s was booked',
                                                                    e.amount, e.currency, p.amount, p.currency));
+        ELSIF p.reversed AND e.occurred_at > (SELECT max(occurred_at) FROM paidonce.payment_facts
+                                              WHERE payment_id = p.payment_id AND scope = p.scope AND fact = 'payment_reversed') THEN
+            PERFORM paidonce.attention_raise(e, 'conflict', 'reports it as paid after it was taken back; if it was collected again, record that');
         END IF;
-        p.paid_at := least(p.paid_at, e.occurred_at);
+        p.paid_at := least(p.paid_at, e.occurred_at, CASE e.via WHEN 'manual' THEN now() END);
     END IF;
     RETURN p;
 END $$;

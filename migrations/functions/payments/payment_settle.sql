@@ -9,6 +9,7 @@ DECLARE
 BEGIN
     IF v_seeks_order AND p.order_id IS NOT NULL THEN
         o := paidonce.order_lock(p.order_id, p.currency);
+        o.id := p.order_id; -- even if the shop has removed its row, a refund must stop its job
     ELSIF v_seeks_order AND p.reference IS NOT NULL THEN
         p.waiting_since := coalesce(p.waiting_since, now());
         -- After the wait, an order of that id may well be a stranger's.
@@ -22,8 +23,8 @@ BEGIN
 
     p := paidonce.payment_book(p);
     IF v_has_facts THEN
-        p := paidonce.payment_book_dependents(p);
         p.refunded := (paidonce.refund_totals(p.scope, p.payment_id, p.currency)).refunded;
+        p := paidonce.payment_book_dependents(p);
     END IF;
     IF p.account IS NOT NULL THEN
         p.credited_through := paidonce.payment_credit(p);

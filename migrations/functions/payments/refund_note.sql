@@ -4,6 +4,7 @@ CREATE OR REPLACE FUNCTION paidonce.refund_note(p paidonce.payments, e paidonce.
 LANGUAGE plpgsql AS $$
 DECLARE
     v_item text := CASE p_fact WHEN 'refund_total' THEN e.amount || ' ' || e.currency ELSE e.item_id END;
+    v_reversed numeric; -- which has gone back already, whatever refunds say of it
     v_before record;
     v_after record;
 BEGIN
@@ -17,7 +18,8 @@ BEGIN
     END IF;
     v_after := paidonce.refund_totals(e.scope, e.payment_id, e.currency);
 
-    e.amount := v_after.refunded - v_before.refunded;
+    v_reversed := CASE WHEN p.reversed AND p.currency = e.currency THEN p.amount END;
+    e.amount := greatest(v_after.refunded, v_reversed) - greatest(v_before.refunded, v_reversed);
     IF e.amount <> 0 THEN
         PERFORM paidonce.ledger_book(e, CASE WHEN e.amount > 0 THEN 'refund' ELSE 'refund_reversed' END,
                                      p_fact || ' ' || v_item, -e.amount);
@@ -26,5 +28,5 @@ BEGIN
         PERFORM paidonce.job_of_payment(p, e, 'payment.refunded', round(v_after.issued, 18) || ' ' || e.currency,
                                         jsonb_build_object('refunded', v_after.refunded::text));
     END IF;
-    RETURN e.amount <> 0 OR p_fact = 'refund_failed';
+    RETURN v_after.refunded <> v_before.refunded OR p_fact = 'refund_failed';
 END $$;
