@@ -116,13 +116,14 @@ static bool find_missing_there(struct reconciliation *run, const struct listed *
     bool by_dates = listed->period.to != 0;
     return db_stream(
         run->db,
-        "SELECT p.payment_id, concat_ws(' ', 'not listed as paid; here:', p.amount, p.currency, "
-        "'at', paidonce.utc(t.at))"
-        " FROM paidonce.payments p, LATERAL (SELECT coalesce(p.paid_at,"
-        "  (SELECT received_at FROM paidonce.event_log WHERE event_id = p.paid_event "
-        "AND scope = p.scope))) t (at)"
-        " WHERE p.scope = $1 AND p.state = 'paid' AND (t.at >= $2) IS NOT FALSE AND "
-        "(t.at < $3) IS NOT FALSE",
+        "SELECT payment_id, concat_ws(' ', 'not listed as paid; here:', amount, currency,"
+        "  'at', paidonce.utc(at)) FROM ("
+        " SELECT payment_id, amount, currency, coalesce(paid_at, (SELECT received_at"
+        "   FROM paidonce.event_log WHERE event_id = p.paid_event AND scope = p.scope)) AS at"
+        " FROM paidonce.payments p WHERE scope = $1 AND state = 'paid'"
+        /* It arrived before it met its order, so most need no look at their event. */
+        "  AND (coalesce(paid_at, matched_at) >= $2) IS NOT FALSE OFFSET 0"
+        ") paid WHERE (at >= $2) IS NOT FALSE AND (at < $3) IS NOT FALSE",
         DB_ARGS(run->source->scope,
                 run->from  ? run->from
                 : by_dates ? timestamp_format(listed->period.from, from)
@@ -146,12 +147,10 @@ bool compare_listed(struct reconciliation *run, const struct listed *listed, str
 }
 
 bool compare_orders(struct reconciliation *run, struct error *err) {
-    /* EXCEPT is hashed or sorted, and so never quadratic, whatever the statistics say. */
     return db_stream(
         run->db,
-        "SELECT id, 'the order stands as paid, but the ledger has no payment for it' FROM ("
-        "  SELECT id COLLATE \"C\" FROM paidonce.orders_all() WHERE is_paid"
-        "  EXCEPT SELECT order_id FROM paidonce.payments WHERE order_id IS NOT NULL) unbooked "
-        "ORDER BY id",
+        "SELECT id, 'the order stands as paid, but the ledger has no payment for it'"
+        " FROM paidonce.orders_all() o WHERE is_paid"
+        " AND NOT EXISTS (SELECT FROM paidonce.payments WHERE order_id = o.id COLLATE \"C\")",
         DB_NO_ARGS, note_unlisted, &(struct search){run, "order_without_payment", NULL}, err);
 }
