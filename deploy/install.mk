@@ -47,7 +47,7 @@ deb: dist
 	@deploy/debian/build $(BUILD) $(VERSION)
 
 TEST_PACKAGES += debhelper build-essential fakeroot lintian git systemd multiwatch nginx-light pgbouncer \
-                 apache2-bin libapache2-mod-fcgid apache2-suexec-custom apache2-utils
+                 apache2 libapache2-mod-fcgid apache2-suexec-custom apache2-utils
 LINT_PACKAGES += mandoc
 LINT_TARGETS += lint-manuals
 lint-manuals: $(BUILD)/paidonce.1
