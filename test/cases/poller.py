@@ -83,19 +83,29 @@ def killed_pollers_lose_nothing_and_double_no_sql_effect(shop):
 
 
 def one_orders_jobs_run_in_sequence_and_other_orders_beside_them(shop):
-    shop.open("stripe", handler=f"[handler h]\ntopics = order.paid, payment.refunded\nexec = {shop.script('h', gated(shop))}\n[outbox]\nconcurrency = 3")
-    for n in range(4):
+    shop.open("stripe", handler=f"[handler h]\ntopics = order.paid, payment.refunded\nexec = {shop.script('h', gated(shop))}\n[outbox]\nconcurrency = 6")
+    for n in range(3):
         shop.order(f"o{n}")
         shop.send(session(f"pi_{n}", f"o{n}"))
         shop.send(refund(f"pi_{n}", "a", 100))
     poller = shop.spawn(BUILD / "paidonce-outbox")
-    wait_until(lambda: len(shop.jobs()) == 3, "three at once")
+    wait_until(lambda: len(shop.jobs()) >= 3, "three at once")
     time.sleep(0.4)
     same([job["topic"] for job in shop.jobs()], ["order.paid"] * 3, "running")
     (shop.dir / "go").touch()
     poller.wait(20)
-    for n in range(4):
+    for n in range(3):
         same([job["topic"] for job in shop.jobs() if job["order_id"] == f"o{n}"], ["order.paid", "payment.refunded"], "sequence")
+
+
+def concurrency_caps_the_jobs_at_once(shop):
+    pay(with_script(shop, gated(shop), "[outbox]\nconcurrency = 2"), 5)
+    shop.spawn(BUILD / "paidonce-outbox")
+    wait_until(lambda: len(shop.jobs()) >= 2, "two at once")
+    time.sleep(0.4)
+    same(len(shop.jobs()), 2, "running")
+    (shop.dir / "go").touch()
+    wait_until(lambda: shop.count("outbox", "state = 'done'") == 5, "the rest")
 
 
 def refund_during_a_failing_attempt_cancels_the_job(shop):
