@@ -103,7 +103,7 @@ bool settings_read_file(const struct settings_context *context, const char *path
         return FAIL(err, CAUSE_CONFIG, "%s: others can write to it; run chmod o-w on it", path);
     struct buffer content = {0};
     bool ok = file_read(path, INI_FILE_BYTES, &content, err);
-    size_t mark = text_after(buffer_text(&content), "\xef\xbb\xbf") ? 3 : 0;
+    size_t mark = text_bom_size(buffer_text(&content));
     text->size = content.size - mark;
     text->data = arena_copy(context->arena, buffer_text(&content) + mark, text->size);
     buffer_free(&content);

@@ -108,3 +108,8 @@ void text_add_quoted(struct buffer *out, const char *text) {
 const char *text_of_integer(struct arena *arena, int64_t value) {
     return arena_printf(arena, "%jd", (intmax_t)value);
 }
+
+size_t text_bom_size(const char *text) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return text_after(text, mark) != NULL ? strlen(mark) : 0;
+}

@@ -22,6 +22,8 @@ const char *text_after(const char *text, const char *prefix);
 /* Without white space at either end, the no-break space that comes with pasted text included. */
 struct span text_trim(struct span text);
 
+/* The size of the byte-order mark that `text` starts with, or 0. */
+size_t text_bom_size(const char *text);
 /* The trimmed, non-empty pieces between any of the `separators`. */
 struct words text_split(struct arena *arena, const char *text, const char *separators);
 

@@ -6,14 +6,13 @@
 #include <termios.h>
 #include <unistd.h>
 
-bool interview_is_live(const struct invocation *call) {
+static bool may_ask(const struct invocation *call) {
     return isatty(STDIN_FILENO) && command_flag(call, "yes") == NULL;
 }
 
 /* NULL if nothing is left. */
 static const char *trimmed(const struct invocation *call, const char *text) {
-    const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    struct span rest = text_trim(span_of(after_mark ? after_mark : text));
+    struct span rest = text_trim(span_of(text + text_bom_size(text)));
     return rest.size > 0 ? arena_copy(call->arena, rest.data, rest.size) : NULL;
 }
 
@@ -32,7 +31,7 @@ const char *interview_ask(const struct invocation *call, const char *flag, const
                           const char *proposal) {
     const char *value = command_flag(call, flag);
     if (value == NULL)
-        value = interview_is_live(call) ? prompt(call, question, proposal) : proposal;
+        value = may_ask(call) ? prompt(call, question, proposal) : proposal;
     return text_equal(value, "none") ? NULL : value;
 }
 
@@ -49,7 +48,7 @@ bool interview_secret(const struct invocation *call, const char *flag, const cha
         buffer_free(&content);
         return ok;
     }
-    if (interview_is_live(call) && tcgetattr(STDIN_FILENO, &before) == 0) {
+    if (may_ask(call) && tcgetattr(STDIN_FILENO, &before) == 0) {
         struct termios quiet = before;
         quiet.c_lflag = (quiet.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
         tcsetattr(STDIN_FILENO, TCSANOW, &quiet);

@@ -13,6 +13,4 @@ const char *interview_ask(const struct invocation *call, const char *flag, const
 bool interview_secret(const struct invocation *call, const char *flag, const char *question,
                       const char **secret, struct error *err);
 
-bool interview_is_live(const struct invocation *call);
-
 #endif

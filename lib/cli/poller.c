@@ -99,9 +99,11 @@ static bool do_chores(void *user) {
     has_complained = false;
     struct chore_context context = {poller->config, db_open(&poller->config->database, &err),
                                     poller->deadline_ms, complain};
-    bool ok = poller->follow || (routine_beside_jobs(&context) && !has_complained);
+    bool ok = true;
     if (poller->follow)
         routine_follow(context);
+    else
+        ok = routine_beside_jobs(&context) && !has_complained;
     db_close(context.db);
     return ok;
 }

@@ -3,7 +3,6 @@
 #include "provider/form.h"
 #include "provider/verify.h"
 
-#include <inttypes.h>
 #include <json-c/json.h>
 #include <string.h>
 
@@ -111,7 +110,7 @@ static bool fill_draft(struct draft *draft, struct reading reading, const struct
                        struct error *err) {
     const struct provider *provider = reading.provider;
     const struct rule *rule = sample->rule;
-    const char *now = arena_printf(draft->arena, "%" PRId64, sample->now);
+    const char *now = text_of_integer(draft->arena, sample->now);
     if (rule != NULL && rule->types.count > 0)
         put_type(draft, &provider->event_type, rule->types.items[0]);
     if (rule != NULL && !put_fields(draft, provider, sample, err))

@@ -39,11 +39,9 @@ bool sheet_decode(struct span bytes, const char *encoding, struct buffer *text, 
                     "line %" PRId64 ": this is not %s text; save it as CSV in UTF-8, or name its "
                     "encoding, as in --encoding windows-1252 or --encoding UTF-16",
                     last_line(buffer_span(text)), encoding);
-    const char *rest = text_after(text->data, "\xef\xbb\xbf");
-    if (rest != NULL) {
-        text->size -= (size_t)(rest - text->data);
-        memmove(text->data, rest, text->size + 1);
-    }
+    size_t mark = text_bom_size(text->data);
+    text->size -= mark;
+    memmove(text->data, text->data + mark, text->size + 1);
     return true;
 }
 

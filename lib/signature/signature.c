@@ -196,7 +196,7 @@ static void add_header(struct arena *arena, struct headers *headers, struct word
 const char *signature_make(struct arena *arena, const struct scheme *scheme, struct keys keys,
                            struct signed_message *message, const char *id, int64_t now,
                            struct error *err) {
-    const char *timestamp = arena_printf(arena, "%" PRId64, now), *value = NULL;
+    const char *timestamp = text_of_integer(arena, now), *value = NULL;
     struct pieces pieces = signed_pieces(arena, scheme, message, timestamp, id);
     for (size_t i = 0; i < keys.count; i++) {
         if (keys.items[i].is_public)

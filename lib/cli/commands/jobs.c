@@ -1,6 +1,5 @@
 #include "cli/command.h"
 #include "report/query.h"
-#include "report/table.h"
 
 static bool check_filter(const struct invocation *call, const char *flag, const char *const *names,
                          size_t count, const char **value, struct error *err) {
