@@ -13,7 +13,7 @@ if (!hash_equals(hash_hmac('sha256', $signed, getenv($source)), $signature)) {
     exit;
 }
 $event = json_decode($body, true);
-$order = $source === 'stripe' ? $event['data']['object']['client_reference_id'] : $event['id'];
+$order = $source === 'stripe' ? $event['data']['object']['client_reference_id'] ?? null : $event['id'];
 
 $db = new PDO(getenv('DSN'), options: [PDO::ATTR_PERSISTENT => true, PDO::PGSQL_ATTR_DISABLE_PREPARES => true]);
 $run = function (string $sql, ...$values) use ($db) {
@@ -24,7 +24,7 @@ $run = function (string $sql, ...$values) use ($db) {
 $db->beginTransaction();
 $isNew = $run('INSERT INTO events (id, body) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING 1', $event['id'], $body);
 $run('INSERT INTO deliveries (event_id, is_new) VALUES (?, ?)', $event['id'], $isNew ? 't' : 'f');
-if ($isNew && $paid = $run("UPDATE orders SET state = 'paid' WHERE id = ? AND state <> 'paid' RETURNING total, currency", $order)) {
+if ($isNew && $order && $paid = $run("UPDATE orders SET state = 'paid' WHERE id = ? AND state <> 'paid' RETURNING total, currency", $order)) {
     $run('INSERT INTO ledger (event_id, order_id, amount, currency) VALUES (?, ?, ?, ?)', $event['id'], $order, ...$paid);
     $run("INSERT INTO outbox (topic, order_id) VALUES ('order.paid', ?)", $order);
 }

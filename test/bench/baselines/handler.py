@@ -25,12 +25,12 @@ async def receive(source: str, request: Request):
     if not hmac.compare_digest(hmac.digest(os.environ[source].encode(), signed, "sha256").hex(), signature):
         return Response(status_code=400)
     event = json.loads(body)
-    order = event["data"]["object"]["client_reference_id"] if source == "stripe" else event["id"]
+    order = event["data"]["object"].get("client_reference_id") if source == "stripe" else event["id"]
 
     async with app.state.pool.acquire() as db, db.transaction():
         is_new = await db.fetchval("INSERT INTO events (id, body) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true", event["id"], body)
         await db.execute("INSERT INTO deliveries (event_id, is_new) VALUES ($1, $2)", event["id"], is_new)
-        paid = is_new and await db.fetchrow("UPDATE orders SET state = 'paid' WHERE id = $1 AND state <> 'paid' RETURNING total, currency", order)
+        paid = is_new and order and await db.fetchrow("UPDATE orders SET state = 'paid' WHERE id = $1 AND state <> 'paid' RETURNING total, currency", order)
         if paid:
             await db.execute("INSERT INTO ledger (event_id, order_id, amount, currency) VALUES ($1, $2, $3, $4)", event["id"], order, *paid)
             await db.execute("INSERT INTO outbox (topic, order_id) VALUES ('order.paid', $1)", order)

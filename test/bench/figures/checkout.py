@@ -1,0 +1,33 @@
+"""Stripe checkouts a second (charge, intent and session each), beside hand-written handlers"""
+from statistics import median
+
+from bench import load, pool, rivals
+from bench.checkout import checkout
+from bench.stage import ROUNDS, ratio, rounds, say
+
+MOST = 3500
+
+
+def checkouts(shop):
+    """Each checkout's events are sent together. Requires a 200 for each, and a paid order for each three."""
+    before = int(shop.sql("SELECT count(*) FROM orders WHERE state = 'paid'"))
+    result = load.shoot(shop, [event for _ in range(MOST) for event in checkout(f"o{next(shop.order_numbers)}")])
+    paid = int(shop.sql("SELECT pg_sleep(0.2); SELECT count(*) FROM orders WHERE state = 'paid'")) - before
+    assert result.refused == 0 and abs(paid - result.requests / 3) <= load.CONNECTIONS, (result, paid)
+    return result.rate / 3
+
+
+def measure(stage):
+    ours, fastapi, php = shops = [stage.shop() for _ in range(3)]
+    for shop in shops:
+        load.add_orders(shop, (ROUNDS + 1) * MOST)
+    pool.serve(ours)
+    rivals.fastapi(fastapi)
+    rivals.php(php)
+    stage.settle()
+    rates = rounds(ours=lambda: checkouts(ours), fastapi=lambda: checkouts(fastapi), php=lambda: checkouts(php))
+    say("bytes of the three bodies", ", ".join(str(len(event.body)) for event in checkout("o1000000")))
+    say("per second: " + ", ".join(rates), ", ".join(f"{median(each):.0f}" for each in rates.values()))
+    say("over FastAPI + asyncpg", ratio(rates["ours"], rates["fastapi"]), "1.5")
+    say("over PHP-FPM + PDO", ratio(rates["ours"], rates["php"]))
+    ours.cli("audit")
