@@ -29,7 +29,7 @@ builtin_providers := $(sort $(wildcard lib/provider/builtin/*.ini))
 sql_bootstrap := migrations/bootstrap.sql
 sql_survey := migrations/survey.sql
 sql_history := $(sort $(wildcard migrations/[0-9]*.sql))
-sql_current := $(sort $(wildcard migrations/functions/*/*.sql migrations/views/*.sql))
+sql_current := $(sort $(wildcard migrations/functions/*.sql migrations/views/*.sql))
 
 # Whatever has targets of its own keeps them beside itself.
 include $(sort $(wildcard lib/*/*.mk deploy/*.mk deploy/*/*.mk test/*.mk test/*/*.mk))

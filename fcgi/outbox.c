@@ -1,7 +1,7 @@
 /* paidonce-outbox */
-#include "cli/poller.h"
+#include "cli/outbox.h"
 
 int main(int argc, char **argv) {
     (void)argc;
-    return poller_main(argv);
+    return outbox_main(argv);
 }

@@ -1,24 +1,44 @@
 #include "base/json.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
+void json_add(struct json_object *object, const char *key, struct json_object *value) {
+    if (json_object_object_add(object, key, memory_must(value)) != 0)
+        abort();
+}
+
+static void append(struct json_object *array, struct json_object *value) {
+    if (json_object_array_add(array, memory_must(value)) != 0)
+        abort();
+}
+
 void json_add_text(struct json_object *object, const char *key, const char *text) {
     if (text != NULL)
-        json_object_object_add(object, key, memory_must(json_object_new_string(text)));
+        json_add(object, key, json_object_new_string(text));
 }
 
 void json_add_integer(struct json_object *object, const char *key, int64_t value) {
-    json_object_object_add(object, key, memory_must(json_object_new_int64(value)));
+    json_add(object, key, json_object_new_int64(value));
 }
 
 void json_add_boolean(struct json_object *object, const char *key, bool value) {
-    json_object_object_add(object, key, memory_must(json_object_new_boolean(value)));
+    json_add(object, key, json_object_new_boolean(value));
+}
+
+void json_add_words(struct json_object *object, const char *key, struct words words) {
+    struct json_object *array = json_object_new_array();
+    json_add(object, key, array);
+    for (size_t i = 0; i < words.count; i++)
+        append(array, json_object_new_string(words.items[i]));
 }
 
 struct json_object *json_add_row(struct json_object *object, const char *key) {
     struct json_object *array = json_object_object_get(object, key),
                        *row = memory_must(json_object_new_object());
     if (array == NULL)
-        json_object_object_add(object, key, array = memory_must(json_object_new_array()));
-    json_object_array_add(array, row);
+        json_add(object, key, array = json_object_new_array());
+    append(array, row);
     return row;
 }
 
@@ -38,9 +58,11 @@ const char *json_member_text(struct json_object *object, const char *key) {
 }
 
 const char *json_finish(struct arena *arena, struct json_object *value) {
-    const char *text =
-        arena_text(arena, json_object_to_json_string_ext(
-                              value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    errno = 0;
+    const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
+                                                                 JSON_C_TO_STRING_NOSLASHESCAPE);
+    memory_check();
+    text = arena_text(arena, text);
     json_object_put(value);
     return text;
 }

@@ -1,17 +1,20 @@
-/* Shorthand for json-c. */
+/* Shorthand for json-c. Out of memory it aborts, where json-c would leave a member out. */
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <json-c/json.h>
 #include <stdbool.h>
 
+/* Takes over the value, which is not JSON's null. */
+void json_add(struct json_object *object, const char *key, struct json_object *value);
 /* Adds nothing for a NULL text. */
 void json_add_text(struct json_object *object, const char *key, const char *text);
 void json_add_integer(struct json_object *object, const char *key, int64_t value);
 
 void json_add_boolean(struct json_object *object, const char *key, bool value);
+void json_add_words(struct json_object *object, const char *key, struct words words);
 /* Appends a new object to the array under `key`, which is made if need be, and lends it. */
 struct json_object *json_add_row(struct json_object *object, const char *key);
 

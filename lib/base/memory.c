@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,11 @@ void *memory_must(void *allocated) {
         abort();
     }
     return allocated;
+}
+
+void memory_check(void) {
+    if (errno == ENOMEM)
+        memory_must(NULL);
 }
 
 void *arena_alloc(struct arena *arena, size_t size) {

@@ -10,6 +10,9 @@
 /* Returns what an allocator returned, and aborts if that is NULL. */
 __attribute__((returns_nonnull)) void *memory_must(void *allocated);
 
+/* Aborts if errno is ENOMEM: for after a library call that would pass that off as bad input. */
+void memory_check(void);
+
 /* Owns many allocations that end together: a configuration's, a request's. Starts as {0}. */
 struct arena {
     struct arena_block *blocks;

@@ -51,6 +51,13 @@ bool words_contain(struct words words, const char *word) {
     return false;
 }
 
+uint64_t text_hash(struct span text) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < text.size; i++)
+        hash = (hash ^ (unsigned char)text.data[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 bool text_to_count(struct span text, int64_t *count) {
     if (text.size == 0 || text.size > 18)
         return false;
@@ -86,6 +93,20 @@ static void add_escaped(struct buffer *out, const char *text, const char *also) 
         else
             buffer_add(out, at, 1);
     }
+}
+
+char *text_as_utf8(struct arena *arena, struct span bytes) {
+    char *text = arena_copy(arena, bytes.data, bytes.size);
+    for (size_t at = text_is_utf8(bytes) ? bytes.size : 0; at < bytes.size;) {
+        unsigned char lead = (unsigned char)text[at];
+        size_t size = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+        if (lead != 0 && (size == 1 || (size <= bytes.size - at &&
+                                        text_is_utf8((struct span){text + at, size}))))
+            at += size;
+        else
+            text[at++] = '?';
+    }
+    return text;
 }
 
 void text_add_printable(struct buffer *out, const char *text) {

@@ -29,6 +29,9 @@ struct words text_split(struct arena *arena, const char *text, const char *separ
 
 bool words_contain(struct words words, const char *word);
 
+/* FNV-1a. Not for text that an adversary may make collide. */
+uint64_t text_hash(struct span text);
+
 /* Digits only, up to 18 of them. */
 bool text_to_count(struct span text, int64_t *count);
 
@@ -37,6 +40,9 @@ const char *text_of_integer(struct arena *arena, int64_t value);
 
 /* Valid UTF-8 without a NUL: what PostgreSQL takes as text. */
 bool text_is_utf8(struct span text);
+
+/* A copy that is such text: a question mark stands for each byte that is not. */
+char *text_as_utf8(struct arena *arena, struct span bytes);
 
 /* Appends untrusted text for a log or a terminal: control characters become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);

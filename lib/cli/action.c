@@ -20,20 +20,8 @@ bool action_read(const struct invocation *call, const char *default_reason, stru
                  struct error *err) {
     const char *actor = command_flag(call, "by"), *reason = command_flag(call, "reason");
     *action =
-        (struct action){actor ? actor : user_name(call->arena), reason ? reason : default_reason};
+        (struct action){call->config, call->db, call->arena, actor ? actor : user_name(call->arena),
+                        reason ? reason : default_reason};
     return (action->reason != NULL && text_trim(span_of(action->reason)).size > 0) ||
            FAIL(err, CAUSE_USAGE, "say why, with --reason");
-}
-
-const struct source *action_source(const struct invocation *call, struct error *err) {
-    static const struct source manual = {.name = "manual", .scope = "manual"};
-    const char *name = command_operand(call, 0);
-    bool by_hand = text_equal(name, manual.name) && config_source(call->config, name) == NULL;
-    return by_hand ? &manual : command_source(call, err);
-}
-
-bool action_log(struct db *db, struct action action, const char *command, const char *subject,
-                const char *detail, struct error *err) {
-    return db_exec(db, "SELECT paidonce.action_log($1, $2, $3, $4, $5)",
-                   DB_ARGS(action.actor, action.reason, command, subject, detail), err);
 }

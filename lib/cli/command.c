@@ -59,6 +59,15 @@ bool command_time(const struct invocation *call, const char *flag, const char **
     return true;
 }
 
+bool command_topic(const struct invocation *call, const char **topic, struct error *err) {
+    *topic = command_flag(call, "topic");
+    if (*topic == NULL || topic_pattern_read(call->arena, topic, err))
+        return true;
+    error_wrap(err, "--topic");
+    err->cause = CAUSE_USAGE;
+    return false;
+}
+
 bool command_list(const struct invocation *call, const char *sql, struct db_args args,
                   const char *if_none, struct error *err) {
     if (command_flag(call, "json") != NULL)

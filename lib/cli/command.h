@@ -49,6 +49,9 @@ bool command_body(const struct invocation *call, struct span *body, struct error
 bool command_time(const struct invocation *call, const char *flag, const char **time,
                   struct error *err);
 
+/* --topic, which may have wildcards; NULL if it was not given. */
+bool command_topic(const struct invocation *call, const char **topic, struct error *err);
+
 /* Prints a query's rows as a table or, with --json, as a line of JSON each. */
 bool command_list(const struct invocation *call, const char *sql, struct db_args args,
                   const char *if_none, struct error *err);

@@ -27,5 +27,6 @@ const struct setting retention_settings[] = {
     {"message_text", setting_duration, offsetof(struct retention_config, message_text_s), "30d", 0},
     {"attempt_output", setting_duration, offsetof(struct retention_config, attempt_output_s), "30d",
      0},
+    {"jobs", setting_duration, offsetof(struct retention_config, jobs_s), "365d", 0},
     {0},
 };

@@ -15,7 +15,7 @@ extern const struct alerts_config alerts_defaults;
 extern const struct setting alerts_settings[];
 
 struct retention_config {
-    int64_t bodies_s, message_text_s, attempt_output_s; /* 0: for ever */
+    int64_t bodies_s, message_text_s, attempt_output_s, jobs_s; /* 0: for ever */
 };
 
 extern const struct retention_config retention_defaults;

@@ -109,8 +109,7 @@ static bool check_whole(struct config *config, struct ini_file file, struct erro
                         "others can write to it, and so forge payments; run chmod o-w %s",
                         config->spool.dir);
     return orders_check(&config->orders, err) &&
-           sources_check(config->sources.items, config->sources.count, err) &&
-           handlers_check(config->handlers.items, config->handlers.count, err);
+           sources_check(config->sources.items, config->sources.count, err);
 }
 
 static void set_defaults(struct config *config, const char *folder) {
@@ -183,13 +182,14 @@ const struct source *config_source(const struct config *config, const char *name
     return NULL;
 }
 
-const struct handler *config_handler(const struct config *config, const char *topic) {
+bool config_handles(const struct config *config, const char *topic) {
     for (size_t i = 0; i < config->handlers.count; i++)
-        if (words_contain(config->handlers.items[i].topics, topic))
-            return &config->handlers.items[i];
-    return NULL;
+        if (handler_takes(&config->handlers.items[i], topic))
+            return true;
+    return false;
 }
 
 struct reading config_reading(const struct config *config, const struct source *source) {
-    return (struct reading){&source->provider, config->database.test_mode, source->order_prefix};
+    return (struct reading){&source->provider, config->database.test_mode, source->order_prefix,
+                            source->forward};
 }

@@ -71,7 +71,9 @@ void config_reject(struct config *config, struct watch *tried);
 
 /* NULL if there is none. */
 const struct source *config_source(const struct config *config, const char *name);
-const struct handler *config_handler(const struct config *config, const char *topic);
+
+/* Whether any handler takes the topic. */
+bool config_handles(const struct config *config, const char *topic);
 
 /* How that source's bodies are read in this installation. */
 struct reading config_reading(const struct config *config, const struct source *source);

@@ -6,27 +6,11 @@
 
 #include <string.h>
 
-const char *const handler_topics[TOPIC_COUNT] = {"order.paid",       "payment.refunded",
-                                                 "payment.disputed", "message.received",
-                                                 "account.low",      "alert"};
-
-const char *handler_topic(const char *name) {
-    for (size_t i = 0; i < TOPIC_COUNT; i++)
-        if (strcmp(handler_topics[i], name) == 0)
-            return handler_topics[i];
-    return NULL;
-}
-
-static bool read_topics(const struct settings_context *context, const char *value, void *target,
-                        struct error *err) {
-    struct words *topics = target;
-    *topics = text_split(context->arena, value, ", \t");
-    for (size_t i = 0, index; i < topics->count; i++) {
-        if (!settings_choose(topics->items[i], handler_topics, TOPIC_COUNT, &index, err))
-            return false;
-        topics->items[i] = handler_topics[index];
-    }
-    return topics->count > 0 || FAIL(err, CAUSE_CONFIG, "lists nothing");
+static bool read_concurrency(const struct settings_context *context, const char *value,
+                             void *target, struct error *err) {
+    return setting_count(context, value, target, err) &&
+           (*(int64_t *)target <= OUTBOX_MAX_CONCURRENCY ||
+            FAIL(err, CAUSE_CONFIG, "is above the limit of %d", OUTBOX_MAX_CONCURRENCY));
 }
 
 /* Splits at spaces, except within single or double quotes. Nothing else is special. */
@@ -52,12 +36,13 @@ static bool read_command(const struct settings_context *context, const char *val
 
 #define AT(member) offsetof(struct handler, member)
 static const struct setting settings[] = {
-    {"topics", read_topics, AT(topics), "order.paid", SETTING_REQUIRED},
+    {"topics", setting_topics, AT(topics), "order.paid", SETTING_REQUIRED},
     {"exec", read_command, AT(argv), "/home/shop/bin/ship --quiet", SETTING_KEEPS_QUOTES},
     {"url", setting_url, AT(url), "https://shop.example/paid", 0},
     {"sql", setting_qualified_name, AT(function), "public.ship", SETTING_KEEPS_QUOTES},
     SECRET_SETTINGS("secret", AT(secrets), SETTING_REPEATS),
     {"timeout", setting_duration, AT(timeout_s), "60s", 0},
+    {"concurrency", read_concurrency, AT(concurrency), "2", 0},
     {0},
 };
 
@@ -78,27 +63,11 @@ bool handler_read(const struct settings_context *context, const struct ini_secti
     return secrets_to_keys(context, section, handler->secrets, &scheme, &handler->keys, err);
 }
 
-bool handlers_check(const struct handler *handlers, size_t count, struct error *err) {
-    for (size_t later = 1; later < count; later++)
-        for (size_t earlier = 0; earlier < later; earlier++)
-            for (size_t i = 0; i < handlers[later].topics.count; i++) {
-                const char *topic = handlers[later].topics.items[i];
-                if (words_contain(handlers[earlier].topics, topic))
-                    return INI_FAIL(err, handlers[later].section, "topics",
-                                    "%s already goes to handler %s; remove it from one of them",
-                                    topic, handlers[earlier].name);
-            }
-    return true;
+bool handler_takes(const struct handler *handler, const char *topic) {
+    return patterns_match(handler->topics, topic);
 }
 
-static bool read_concurrency(const struct settings_context *context, const char *value,
-                             void *target, struct error *err) {
-    return setting_count(context, value, target, err) &&
-           (*(int64_t *)target <= OUTBOX_MAX_CONCURRENCY ||
-            FAIL(err, CAUSE_CONFIG, "is above the limit of %d", OUTBOX_MAX_CONCURRENCY));
-}
-
-/* With the backoff of paidonce.job_backoff, 24 attempts span three days. */
+/* With the backoff of paidonce.run_failed, 24 attempts span three days. */
 const struct outbox_config outbox_defaults = {.concurrency = 4, .max_attempts = 24};
 
 const struct setting outbox_settings[] = {

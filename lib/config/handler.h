@@ -2,20 +2,17 @@
 #ifndef CONFIG_HANDLER_H
 #define CONFIG_HANDLER_H
 
-#include "base/settings.h"
+#include "config/topic.h"
 #include "signature/keys.h"
 
-enum { TOPIC_COUNT = 6, HANDLER_MAX_TIMEOUT_S = 24 * 3600, OUTBOX_MAX_CONCURRENCY = 256 };
-extern const char *const handler_topics[TOPIC_COUNT];
-/* The entry of that table, which lives for ever, or NULL. */
-const char *handler_topic(const char *name);
+enum { HANDLER_MAX_TIMEOUT_S = 24 * 3600, OUTBOX_MAX_CONCURRENCY = 256 };
 
 enum handler_kind { HANDLER_EXEC, HANDLER_URL, HANDLER_SQL };
 
 struct handler {
     const struct ini_section *section;
     const char *name;
-    struct words topics;
+    struct words topics; /* patterns */
     enum handler_kind kind;
     struct words argv; /* exec: followed by a NULL that is not counted */
     const char *url;
@@ -23,13 +20,13 @@ struct handler {
     struct keys keys;     /* url: as Standard Webhooks takes them */
     const char *function; /* sql: a name, as written */
     int64_t timeout_s;
+    int64_t concurrency; /* 0: it shares that of [outbox] */
 };
 
 bool handler_read(const struct settings_context *context, const struct ini_section *section,
                   struct handler *handler, struct error *err);
 
-/* Checks that no topic has two handlers. */
-bool handlers_check(const struct handler *handlers, size_t count, struct error *err);
+bool handler_takes(const struct handler *handler, const char *topic);
 
 struct outbox_config {
     int64_t concurrency, max_attempts;

@@ -1,6 +1,7 @@
 #include "config/source.h"
 
 #include "config/secret.h"
+#include "config/topic.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static const struct setting settings[] = {
     {"order_prefix", setting_text, AT(order_prefix), "shop-", 0},
     {"public_url", setting_url, AT(public_url), "https://shop.example/hooks/shop", 0},
     {"window", setting_duration, AT(window_s), "5m", 0},
+    {"forward", setting_event_types, AT(forward), "customer.*, invoice.payment_failed", 0},
     SECRET_SETTINGS("api_key", AT(api_keys), 0),
     {"api_url", setting_url, AT(api_url), "https://api.provider.example", 0},
     {0},

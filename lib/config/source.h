@@ -16,6 +16,7 @@ struct source {
     struct keys keys;
     const char *order_prefix, *public_url; /* may be NULL */
     int64_t window_s;                      /* already applied to the provider's scheme */
+    struct words forward;                  /* patterns of the event types that become jobs */
     struct words api_keys;                 /* none or one */
     const char *api_url;                   /* NULL: the provider's own */
 };

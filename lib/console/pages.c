@@ -83,12 +83,11 @@ static bool read_attention(struct visit *visit, struct error *err) {
 }
 
 static bool read_jobs(struct visit *visit, struct error *err) {
-    static const char *const states[] = {"pending", "dead", "unhandled", "cancelled", "done"};
     const char *state = parameter(visit, "state"), *after;
-    for (size_t i = 0; i < COUNT(states); i++) {
+    for (size_t i = 0; i < JOB_STATES; i++) {
         struct json_object *tab = json_add_row(visit->data, "states");
-        json_add_text(tab, "state", states[i]);
-        json_add_boolean(tab, "current", text_equal(state, states[i]));
+        json_add_text(tab, "state", job_states[i]);
+        json_add_boolean(tab, "current", text_equal(state, job_states[i]));
     }
     return read_cursor(visit, &after, err) &&
            query_page(visit, "jobs", DB_ARGS(state, NULL, NULL, after, page_limit(visit)), "seq",

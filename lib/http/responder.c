@@ -5,14 +5,11 @@
 #include "http/journal.h"
 #include "http/problem.h"
 #include "intake/intake.h"
-#include "spool/tally.h"
+#include "spool/rejection_counts.h"
 
 #include <string.h>
 
 enum {
-    DB_DEADLINE_MS = 3000, /* from the request's start; the rest of 4 s is for the spool */
-    FIRST_PATIENCE_MS = 400,
-    LEAST_PATIENCE_MS = 25,
     REFUSALS_LOGGED_A_MINUTE = 30, /* per source and reason, so that a flood cannot fill the log */
     DEFAULT_BODY_BYTES = 1024 * 1024,
 };
@@ -43,29 +40,13 @@ static bool check_health(struct site *site, struct turn *turn, struct error *err
     const char *silence_s = text_of_integer(&turn->arena, site->config->alerts.poller_silence_s);
     struct rows *rows =
         db_call(site->db, "SELECT paidonce.healthy($1) AS healthy", DB_ARGS(silence_s), err);
-    bool ok = rows != NULL &&
-              (rows_boolean(rows, 0, "healthy") ||
-               FAIL(err, CAUSE_SYSTEM, "no poller has run lately, or the database is a standby"));
+    bool ok =
+        rows != NULL &&
+        (rows_boolean(rows, 0, "healthy") ||
+         FAIL(err, CAUSE_SYSTEM,
+              "no poller has run lately, or the database takes no writes; see `paidonce check`"));
     rows_free(rows);
     return ok;
-}
-
-/* While the database hangs, requests queue behind busy workers, and the sender's clock runs there
- * too. So after a timeout each queued request gets half the time of the one before. */
-static void set_deadline(struct responder *responder, const struct exchange *exchange) {
-    if (!exchange->queued)
-        responder->patience_ms = 0;
-    db_set_deadline(responder->site.db,
-                    exchange->began_us / 1000 +
-                        (responder->patience_ms > 0 ? responder->patience_ms : DB_DEADLINE_MS));
-}
-
-static void adjust_patience(struct responder *responder, bool ok, const struct error *err) {
-    int64_t *patience_ms = &responder->patience_ms;
-    if (ok)
-        *patience_ms = 0;
-    else if (err->cause == CAUSE_DB_TIMEOUT && *patience_ms != LEAST_PATIENCE_MS)
-        *patience_ms = *patience_ms == 0 ? FIRST_PATIENCE_MS : *patience_ms / 2;
 }
 
 static bool serve(struct responder *responder, struct turn *turn, struct error *err) {
@@ -78,7 +59,7 @@ static bool serve(struct responder *responder, struct turn *turn, struct error *
         return false;
 
     const char *name = last_segment(turn), *method = exchange_variable(exchange, "REQUEST_METHOD");
-    set_deadline(responder, exchange);
+    patience_apply(&responder->patience, exchange, site->db);
     turn->is_health =
         strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
     if (turn->is_health)
@@ -137,12 +118,12 @@ static void log_committed(const struct config *config, struct turn *turn, int st
 
 static void log_failure(const struct config *config, struct turn *turn,
                         const struct problem *problem, const struct error *err) {
-    struct journal_line line = {.source = turn->source ? turn->source->name : TALLY_NO_SOURCE,
+    struct journal_line line = {.source = turn->source ? turn->source->name : REJECTION_NO_SOURCE,
                                 .decision = turn->is_health ? "unhealthy" : problem->reason,
                                 .cause = err->detail,
                                 .status = problem->status};
     int64_t count =
-        config ? tally_add(&config->spool, line.source, line.decision, clock_unix()) : 0;
+        config ? rejection_counts_add(&config->spool, line.source, line.decision, clock_unix()) : 0;
     bool genuine = turn->receipt.committed < turn->receipt.events.count;
     if (genuine) {
         line.event_id = turn->receipt.events.items[turn->receipt.committed].id;
@@ -155,8 +136,9 @@ static void log_failure(const struct config *config, struct turn *turn,
         journal_write(config, turn->exchange, line);
 }
 
-void responder_answer(void *responder, struct exchange *exchange) {
-    struct site *site = &((struct responder *)responder)->site;
+void responder_answer(void *user, struct exchange *exchange) {
+    struct responder *responder = user;
+    struct site *site = &responder->site;
     struct error err;
     if (!site_refresh(site, exchange, &err) && site->config != NULL) {
         error_wrap(&err, "keeping the last good configuration");
@@ -166,7 +148,8 @@ void responder_answer(void *responder, struct exchange *exchange) {
     struct turn turn = {.exchange = exchange};
     struct buffer answer = {0};
     bool ok = serve(responder, &turn, &err);
-    adjust_patience(responder, ok, &err);
+    if (turn.receipt.events.count > 0 || turn.is_health)
+        patience_learn(&responder->patience, exchange, ok ? CAUSE_NONE : err.cause);
     const struct problem *problem = ok ? NULL : problem_of(err.cause);
     log_committed(site->config, &turn, ok ? 200 : problem->status);
     if (ok) {

@@ -2,14 +2,15 @@
 #ifndef HTTP_RESPONDER_H
 #define HTTP_RESPONDER_H
 
+#include "http/patience.h"
 #include "http/site.h"
 
 struct responder {
     struct site site;
-    int64_t patience_ms; /* for a queued request after a timeout; 0 while the database answers */
+    struct patience patience;
 };
 
 /* For server_run, with a struct responder. Always answers with an explicit status. */
-void responder_answer(void *responder, struct exchange *exchange);
+void responder_answer(void *user, struct exchange *exchange);
 
 #endif

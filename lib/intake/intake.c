@@ -10,6 +10,7 @@ bool intake_apply(struct intake intake, struct arrival arrival, const char *sign
     struct events events = events_read(intake.arena, reading, arrival.body, signed_id);
     *receipt = (struct receipt){
         .events = events, .decisions = arena_alloc(intake.arena, events.count * sizeof(char *))};
+    arrival.is_batch = events.count > 1;
     for (size_t i = 0; i < events.count; i++) {
         const struct event *event = &events.items[i];
         const char *decision = store_receive(intake.db, intake.arena, &arrival, event, err);

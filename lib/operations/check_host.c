@@ -107,7 +107,7 @@ void check_host(const struct config *config, struct findings *findings) {
         check_secrets(&config->sources.items[i], findings);
     for (size_t i = 0; i < config->handlers.count; i++)
         check_handler(&config->handlers.items[i], findings);
-    if (config->orders.table != NULL && config_handler(config, "order.paid") == NULL)
+    if (config->orders.table != NULL && !config_handles(config, "order.paid"))
         findings_add(findings, LEVEL_WARNING, "handler",
                      "add a [handler NAME] section with topics = order.paid",
                      "orders are marked paid, but nothing fulfils them");

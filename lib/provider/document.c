@@ -4,6 +4,7 @@
 #include "provider/form.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <json-c/json.h>
 #include <limits.h>
 
@@ -15,7 +16,9 @@ struct json_object *document_parse_json(struct span text, struct error *err) {
     struct json_tokener *parser = memory_must(json_tokener_new_ex(DOCUMENT_DEPTH));
     /* Not VALIDATE_UTF8: a stray byte in a buyer's name must not keep money from being booked. */
     json_tokener_set_flags(parser, JSON_TOKENER_STRICT);
+    errno = 0;
     struct json_object *root = json_tokener_parse_ex(parser, text.data, (int)text.size);
+    memory_check();
     size_t parsed = json_tokener_get_parse_end(parser);
     json_tokener_free(parser);
     if (parsed == text.size &&
@@ -27,9 +30,29 @@ struct json_object *document_parse_json(struct span text, struct error *err) {
     return NULL;
 }
 
+size_t document_parsed_bytes(struct span body, enum body_format format) {
+    /* With json-c 0.16 and glibc, rounded up. Signs within strings count too, which errs on the
+     * safe side. */
+    enum { OBJECT_BYTES = 900, ARRAY_BYTES = 400, VALUE_BYTES = 250 };
+    size_t bytes = 3 * body.size;
+    for (const char *at = body.data; at < body.data + body.size; at++)
+        if (format == BODY_FORM)
+            bytes += *at == '&' ? VALUE_BYTES : 0;
+        else
+            bytes += *at == '{'   ? OBJECT_BYTES + VALUE_BYTES
+                     : *at == '[' ? ARRAY_BYTES + VALUE_BYTES
+                     : *at == ',' ? VALUE_BYTES
+                                  : 0;
+    return bytes;
+}
+
 static struct json_object *find(struct json_object *from, const char *pointer) {
     struct json_object *value = NULL;
-    return from != NULL && json_pointer_get(from, pointer, &value) == 0 ? value : NULL;
+    errno = 0;
+    if (from != NULL && json_pointer_get(from, pointer, &value) == 0)
+        return value;
+    memory_check();
+    return NULL;
 }
 
 bool document_open(struct arena *arena, struct span body, enum body_format format,
@@ -74,7 +97,7 @@ struct span value_text(struct json_object *value) {
     if (json_object_is_type(value, json_type_string))
         return (struct span){json_object_get_string(value),
                              (size_t)json_object_get_string_len(value)};
-    return span_of(value ? json_object_get_string(value) : "");
+    return span_of(value ? memory_must((void *)json_object_get_string(value)) : "");
 }
 
 bool value_is_scalar(struct json_object *value, struct error *err) {

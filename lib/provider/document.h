@@ -32,6 +32,9 @@ struct document {
  * CAUSE_UNREADABLE, otherwise. */
 struct json_object *document_parse_json(struct span text, struct error *err);
 
+/* At most how much memory document_open would take for the body, without parsing it. */
+size_t document_parsed_bytes(struct span body, enum body_format format);
+
 /* Needs document_close whether it succeeds or fails with CAUSE_UNREADABLE. */
 bool document_open(struct arena *arena, struct span body, enum body_format format,
                    struct batch batch, struct document *document, struct error *err);

@@ -1,5 +1,6 @@
 #include "provider/event.h"
 
+#include "base/json.h"
 #include "base/timestamp.h"
 
 const char *verdict_name(enum verdict verdict) {
@@ -116,6 +117,15 @@ static bool in_wrong_mode(struct reading reading, const struct item *item) {
     return other.count > 0 && conditions_hold(other, item, &absent);
 }
 
+/* The body itself if that is the event, and fit to stand within other JSON. */
+static struct span event_json(const struct provider *provider, const struct subject *subject) {
+    const struct item *item = subject->item;
+    struct span json = provider->format == BODY_JSON && item->object == item->root
+                           ? subject->body
+                           : span_of(json_finish(subject->arena, json_object_get(item->object)));
+    return span_of(text_as_utf8(subject->arena, json));
+}
+
 static bool read_event(struct reading reading, const struct subject *subject, struct event *event,
                        struct error *err) {
     const struct provider *provider = reading.provider;
@@ -133,6 +143,9 @@ static bool read_event(struct reading reading, const struct subject *subject, st
 
     bool probe =
         text_after(event->id, EVENT_PROBE_PREFIX) || text_after(event->type, EVENT_PROBE_PREFIX);
+    if (!probe && patterns_match(reading.forward, event->type) &&
+        !in_wrong_mode(reading, subject->item))
+        event->forward = event_json(provider, subject);
     if (!probe && !find_rule(provider, subject->item, event, err))
         return false;
     if (event->facts != 0 && in_wrong_mode(reading, subject->item)) {
@@ -159,6 +172,7 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
                             .verdict = VERDICT_UNREADABLE,
                             .note = arena_text(subject->arena, err->detail),
                             .rule = event->rule,
+                            .forward = event->forward,
                             .fields[FIELD_PAYMENT] = event->fields[FIELD_PAYMENT],
                             .fields[FIELD_ORDER] = event->fields[FIELD_ORDER],
                             .fields[FIELD_ACCOUNT] = event->fields[FIELD_ACCOUNT]};

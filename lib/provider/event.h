@@ -26,6 +26,7 @@ struct event {
     unsigned facts;
     const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
     bool foreign;                    /* its reference lacks the order_prefix: another shop's */
+    struct span forward;             /* its JSON, if the source forwards it; else no data */
 };
 
 struct events {
@@ -38,6 +39,7 @@ struct reading {
     const struct provider *provider;
     bool test_mode;
     const char *order_prefix; /* may be NULL */
+    struct words forward;     /* patterns of event types */
 };
 
 /* Never fails and never returns none: what cannot be used is an event with a verdict, under an id

@@ -1,9 +1,8 @@
 #include "provider/form.h"
 
 #include "base/encoding.h"
-#include "base/text.h"
+#include "base/json.h"
 
-#include <json-c/json.h>
 #include <openssl/crypto.h>
 #include <string.h>
 
@@ -42,9 +41,8 @@ struct json_object *form_parse(struct span body, struct error *err) {
         struct span pair = take_until(&rest, '&');
         if (decode(take_until(&pair, '='), &name) && decode(pair, &value) &&
             text_is_utf8(buffer_span(&name))) {
-            json_object_object_add(
-                object, buffer_text(&name),
-                memory_must(json_object_new_string_len(buffer_text(&value), (int)value.size)));
+            json_add(object, buffer_text(&name),
+                     json_object_new_string_len(buffer_text(&value), (int)value.size));
         } else {
             error_set(err, CAUSE_UNREADABLE, "the form field at byte %zu is badly encoded", at);
             json_object_put(object);

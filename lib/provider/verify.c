@@ -1,5 +1,8 @@
 #include "provider/verify.h"
 
+/* The memory that a stranger's body may take. A full batch of real events takes a third of it. */
+enum { UNTRUSTED_BYTES = 40 * 1024 * 1024 };
+
 struct span provider_signed_field(void *item, const char *pointer) {
     return value_text(item_find(item, pointer));
 }
@@ -9,6 +12,10 @@ bool provider_verify(const struct provider *provider, struct keys keys,
     const struct scheme *scheme = &provider->scheme;
     if (!scheme_reads_fields(scheme))
         return signature_verify(scheme, keys, &message, now, err);
+
+    if (document_parsed_bytes(message.body, provider->format) > UNTRUSTED_BYTES)
+        return FAIL(err, CAUSE_TOO_LARGE,
+                    "the body has too many values to be parsed before its signature is known");
 
     /* A signature over the whole body is one for all items. */
     struct batch batch = scheme_signs(scheme, PART_BODY) ? (struct batch){0} : provider->batch;

@@ -53,13 +53,13 @@ static bool step(struct reconciliation *run, struct arena *arena, struct walk *w
                  struct error *err) {
     if (walk->position == NULL && !knows_a_payment(run, arena, err))
         return false;
-    struct rows *orders = db_query(
-        run->db,
-        "SELECT id FROM paidonce.orders_all() o"
-        " WHERE is_payable AND (id COLLATE \"C\" > $1) IS NOT FALSE AND NOT EXISTS"
-        "  (SELECT FROM paidonce.jobs WHERE subject = o.id COLLATE \"C\" AND topic = 'order.paid')"
-        " ORDER BY id COLLATE \"C\" LIMIT 200",
-        DB_ARGS(walk->position), err);
+    struct rows *orders =
+        db_query(run->db,
+                 "SELECT id FROM paidonce.orders_all() o"
+                 " WHERE is_payable AND (id COLLATE \"C\" > $1) IS NOT FALSE AND NOT EXISTS"
+                 "  (SELECT FROM paidonce.settlements WHERE order_id = o.id COLLATE \"C\")"
+                 " ORDER BY id COLLATE \"C\" LIMIT 200",
+                 DB_ARGS(walk->position), err);
     bool ok = orders != NULL;
     walk->finished = ok && rows_count(orders) == 0;
     for (int i = 0; ok && i < rows_count(orders) && (i == 0 || clock_ms() < walk->deadline_ms);

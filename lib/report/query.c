@@ -5,6 +5,8 @@
 
 extern const struct embedded_file report_queries[];
 
+const char *const job_states[JOB_STATES] = {"pending", "dead", "unhandled", "cancelled", "done"};
+
 const char *query_text(const char *name) {
     const struct embedded_file *file = memory_must((void *)embedded_find(report_queries, name));
     return file->text;

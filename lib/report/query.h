@@ -13,4 +13,7 @@ const char *query_text(const char *name);
 bool query_into(struct db *db, const char *name, struct db_args args, struct json_object *object,
                 struct error *err);
 
+enum { JOB_STATES = 5 };
+extern const char *const job_states[JOB_STATES];
+
 #endif

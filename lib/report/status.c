@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/timestamp.h"
 #include "report/query.h"
+#include "spool/rejection_counts.h"
 #include "spool/spool.h"
-#include "spool/tally.h"
 
 #include <unistd.h>
 
@@ -24,11 +24,11 @@ static void add_spool(const struct config *config, struct arena *arena,
 }
 
 static void add_rejections(const struct config *config, struct json_object *status) {
-    struct tally tally;
-    tally_read(&config->spool, &tally);
+    struct rejection_counts counts;
+    rejection_counts_read(&config->spool, &counts);
     json_object_object_add(status, "rejections", json_object_new_array());
-    for (const struct tally_slot *slot = tally.slots;
-         slot < tally.slots + TALLY_SLOTS && slot->total > 0; slot++) {
+    for (const struct rejection_count *slot = counts.slots;
+         slot < counts.slots + REJECTION_SLOTS && slot->total > 0; slot++) {
         struct json_object *row = json_add_row(status, "rejections");
         json_add_text(row, "source", slot->source);
         json_add_text(row, "reason", slot->reason);

@@ -17,7 +17,7 @@ struct db {
     const struct database_config *config;
     struct servers servers;
     int64_t timeout_ms, deadline_ms;
-    bool skip_handshake, in_transaction;
+    bool skip_handshake, in_transaction, cancels_when_late;
     bool never_prepare; /* a pooler hands each transaction to another backend */
     struct db_blame blame;
 
@@ -80,6 +80,10 @@ void db_set_timeout(struct db *db, int64_t timeout_ms) {
 
 void db_set_deadline(struct db *db, int64_t deadline_ms) {
     db->deadline_ms = deadline_ms;
+}
+
+void db_cancel_when_late(struct db *db, bool cancels) {
+    db->cancels_when_late = cancels;
 }
 
 struct db_blame db_blame(const struct db *db) {
@@ -209,11 +213,13 @@ static bool ready(struct db *db, struct error *err) {
 }
 
 static bool begin(struct db *db, enum db_access access, struct error *err) {
-    db->in_transaction =
-        run_plain(db,
-                  access == DB_WRITE ? "BEGIN ISOLATION LEVEL READ COMMITTED"
-                                     : "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-                  err);
+    char sql[128];
+    int size = snprintf(sql, sizeof sql, "BEGIN ISOLATION LEVEL %s",
+                        access == DB_WRITE ? "READ COMMITTED" : "REPEATABLE READ, READ ONLY");
+    if (db->cancels_when_late) /* soon enough for an answer to come in time */
+        snprintf(sql + size, sizeof sql - (size_t)size, "; SET LOCAL statement_timeout = %d",
+                 clock_left_ms(db->ends_ms) / 4 * 3 + 1);
+    db->in_transaction = run_plain(db, sql, err);
     return db->in_transaction;
 }
 
@@ -238,7 +244,7 @@ bool db_end(struct db *db, bool ok, struct error *err) {
 
 static struct rows *run(struct db *db, const char *sql, const char *name, struct db_args args,
                         const struct stream *stream, struct error *err) {
-    bool wrapped = db->needs_begin && !db->in_transaction;
+    bool wrapped = (db->needs_begin || db->cancels_when_late) && !db->in_transaction;
     if (wrapped && !begin(db, DB_WRITE, err))
         return NULL;
     bool sent = send_statement(db, sql, name, args) &&
@@ -285,10 +291,7 @@ bool db_script(struct db *db, const char *script, struct error *err) {
 
 /* Behind a pooler the name may meet another client's, so it is derived from the text. */
 static void name_call(struct call *call, struct span text) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (size_t i = 0; i < text.size; i++)
-        hash = (hash ^ (unsigned char)text.data[i]) * UINT64_C(0x100000001b3);
-    snprintf(call->name, sizeof call->name, "paidonce_%016jx", (uintmax_t)hash);
+    snprintf(call->name, sizeof call->name, "paidonce_%016jx", (uintmax_t)text_hash(text));
 }
 
 /* Prepares at a statement's second use, so that a CGI request pays nothing for it. Within a

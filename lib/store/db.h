@@ -39,6 +39,10 @@ void db_set_timeout(struct db *db, int64_t timeout_ms);
 /* No call goes on past this clock_ms time; 0 lifts that. */
 void db_set_deadline(struct db *db, int64_t deadline_ms);
 
+/* Has PostgreSQL itself cancel a statement before its time is up, so that none runs on after we
+ * have left. That costs each statement two more round trips. */
+void db_cancel_when_late(struct db *db, bool cancels);
+
 /* Runs one statement. Outside db_begin, success means that it has committed. The caller frees the
  * rows. NULL with `err` set otherwise. */
 struct rows *db_query(struct db *db, const char *sql, struct db_args args, struct error *err);

@@ -12,11 +12,13 @@ static const struct meaning {
     {"PO001", CAUSE_DB_SCHEMA, FAILURE_OF_STATEMENT},
     {"PO002", CAUSE_INPUT, FAILURE_OF_STATEMENT},
     {"PO003", CAUSE_CONFIG, FAILURE_OF_STATEMENT},
+    {"PO004", CAUSE_DB_REFUSED, FAILURE_OF_STATEMENT},
 
     {"08", CAUSE_DB_DOWN, FAILURE_OF_STATEMENT},        /* connection exceptions */
     {"57P", CAUSE_DB_DOWN, FAILURE_OF_STATEMENT},       /* shutting down or starting up */
     {"25006", CAUSE_DB_DOWN, FAILURE_OF_STATEMENT},     /* read-only: no longer the primary */
     {"55P03", CAUSE_DB_TIMEOUT, FAILURE_OF_STATEMENT},  /* lock_timeout */
+    {"57014", CAUSE_DB_TIMEOUT, FAILURE_OF_STATEMENT},  /* statement_timeout */
     {"40", CAUSE_DB_CONFLICT, FAILURE_OF_STATEMENT},    /* a deadlock */
     {"23505", CAUSE_DB_CONFLICT, FAILURE_OF_STATEMENT}, /* a unique key stopped the second of two */
     {"26000", CAUSE_DB_CONFLICT, FAILURE_OF_PREPARED},  /* no such prepared statement */

@@ -3,7 +3,7 @@
 #include "base/json.h"
 
 const char *mapping_of_orders(struct arena *arena, const struct orders_config *orders) {
-    struct json_object *mapping = json_object_new_object(), *payable = json_object_new_array();
+    struct json_object *mapping = json_object_new_object();
     json_add_text(mapping, "table", orders->table);
     json_add_text(mapping, "id_column", orders->id_column);
     json_add_text(mapping, "state_column", orders->state_column);
@@ -12,9 +12,7 @@ const char *mapping_of_orders(struct arena *arena, const struct orders_config *o
     json_add_text(mapping, "currency", orders->currency);
     json_add_text(mapping, "paid", orders->paid);
     json_add_text(mapping, "refunded", orders->refunded);
-    for (size_t i = 0; i < orders->payable.count; i++)
-        json_object_array_add(payable, json_object_new_string(orders->payable.items[i]));
-    json_object_object_add(mapping, "payable", payable);
+    json_add_words(mapping, "payable", orders->payable);
     if (orders->minor_units) {
         struct json_object *decimals = json_object_new_object();
         for (const struct currency_exception *row = currency_exceptions; row->code != NULL; row++)
@@ -31,5 +29,9 @@ const char *mapping_of_settings(struct arena *arena, const struct config *config
         json_add_text(low, config->low_balances.items[i].currency,
                       config->low_balances.items[i].amount);
     json_object_object_add(settings, "low_balance", low);
+    struct json_object *handlers = json_object_new_object();
+    for (size_t i = 0; i < config->handlers.count; i++)
+        json_add_words(handlers, config->handlers.items[i].name, config->handlers.items[i].topics);
+    json_object_object_add(settings, "handlers", handlers);
     return json_finish(arena, settings);
 }

@@ -1,5 +1,6 @@
 #include "store/receive.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 
@@ -11,11 +12,12 @@ static void add_time(struct json_object *object, const char *key, int64_t unix_s
 
 /* The members are the fields of the SQL type paidonce.event. */
 static const char *event_json(struct arena *arena, const struct arrival *arrival,
-                              const struct event *event) {
+                              const struct event *event, bool withholds_body) {
     static const char *const ways[] = {
         [VIA_WEBHOOK] = "webhook", [VIA_SPOOL] = "spool",   [VIA_API] = "api",
         [VIA_FILE] = "file",       [VIA_MANUAL] = "manual", [VIA_REPROCESS] = "reprocess"};
-    struct json_object *object = json_object_new_object(), *facts = json_object_new_array();
+    struct json_object *object = memory_must(json_object_new_object());
+    struct words facts = {0};
     json_add_text(object, "source", arrival->source->name);
     json_add_text(object, "scope", arrival->source->scope);
     json_add_text(object, "via", ways[arrival->via]);
@@ -31,27 +33,42 @@ static const char *event_json(struct arena *arena, const struct arrival *arrival
     add_time(object, "occurred_at", event->occurred_at);
     for (int fact = 0; fact < FACT_COUNT; fact++)
         if (event->facts & BIT(fact))
-            json_object_array_add(facts, json_object_new_string(fact_kinds[fact].name));
-    json_object_object_add(object, "facts", facts);
+            *ARENA_PUSH(arena, facts) = fact_kinds[fact].name;
+    json_add_words(object, "facts", facts);
     for (int field = 0; field < FIELD_COUNT; field++)
         json_add_text(object, field_kinds[field].column, event->fields[field]);
     json_add_text(object, "is_foreign", event->foreign ? "true" : NULL);
+    if (arrival->is_batch || (arrival->via != VIA_WEBHOOK && arrival->via != VIA_MANUAL))
+        json_add_boolean(object, "one_of_many", true);
+    json_add_text(object, "body_withheld", withholds_body ? "true" : NULL);
+    if (event->forward.data != NULL)
+        json_add_text(object, "forward",
+                      arena_printf(arena, "\\x%s", hex_encode(arena, event->forward)));
     return json_finish(arena, object);
+}
+
+static const char *call_receive(struct db *db, struct arena *arena, const struct arrival *arrival,
+                                const struct event *event, bool withholds_body, struct error *err) {
+    struct db_args args = DB_ARGS(event_json(arena, arrival, event, withholds_body));
+    args.bytes = withholds_body ? &(struct span){0} : &arrival->body;
+    struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2)", args, err);
+    const char *answer = rows ? arena_text(arena, rows_at(rows, 0, 0)) : NULL;
+    rows_free(rows);
+    return answer;
 }
 
 const char *store_receive(struct db *db, struct arena *arena, struct arrival *arrival,
                           const struct event *event, struct error *err) {
-    struct db_args args = DB_ARGS(event_json(arena, arrival, event));
-    args.bytes = &arrival->body;
-    struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2)", args, err);
-    if (rows == NULL)
+    const char *answer = call_receive(db, arena, arrival, event, arrival->seems_known, err);
+    if (text_equal(answer, "body"))
+        answer = call_receive(db, arena, arrival, event, false, err);
+    if (answer == NULL)
         return NULL;
-    const char *answer = arena_text(arena, rows_at(rows, 0, 0)),
-               *repeat = text_after(answer, "again ");
-    rows_free(rows);
+    const char *repeat = text_after(answer, "again ");
     if (repeat == NULL && arrival->body.data != NULL) {
         arrival->body_with = event->id;
         arrival->body = (struct span){0};
     }
+    arrival->seems_known = repeat != NULL && arrival->body.data != NULL;
     return repeat ? repeat : answer;
 }

@@ -1,6 +1,7 @@
 #include "store/rows.h"
 
 #include <libpq-fe.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A struct rows is a PGresult under a name that needs no libpq header. */
@@ -25,7 +26,12 @@ const char *rows_at(const struct rows *rows, int row, int column) {
 }
 
 const char *rows_text(const struct rows *rows, int row, const char *name) {
-    return rows_at(rows, row, PQfnumber(result(rows), name));
+    int column = PQfnumber(result(rows), name);
+    if (column < 0) { /* a slip in this program, which must not pass for NULL or 0 */
+        fprintf(stderr, "paidonce: the query has no column %s\n", name);
+        abort();
+    }
+    return rows_at(rows, row, column);
 }
 
 int64_t rows_integer(const struct rows *rows, int row, const char *name) {

@@ -14,7 +14,7 @@ int rows_count(const struct rows *rows);
 int rows_columns(const struct rows *rows);
 const char *rows_name(const struct rows *rows, int column);
 
-/* By position, and by the column's name. NULL for SQL's NULL. */
+/* By position, and by the column's name, which must exist. NULL for SQL's NULL. */
 const char *rows_at(const struct rows *rows, int row, int column);
 const char *rows_text(const struct rows *rows, int row, const char *name);
 

@@ -3,7 +3,7 @@ import os
 import statistics
 from pathlib import Path
 
-from rig import ORDERS_TABLE, Postgres, Shop
+from rig import BUILD, ORDERS_TABLE, Postgres, Shop
 
 ROUNDS = int(os.environ.get("ROUNDS", 7))
 HERE = Path(__file__).resolve().parent
@@ -37,9 +37,10 @@ class Stage:
         self.postgres.crash()
         self.postgres.start()
 
-    def shop(self, million=False, handler="sql = public.no_op"):
+    def shop(self, million=False, handler="sql = public.no_op", build=BUILD):
         """A new one, without servers. With `million`, a copy of a database that has that many paid and fulfilled orders."""
         shop = Shop(self.postgres)
+        shop.build = build
         self.shops.append(shop)
         shop.open("qvard", "stripe", "prepaid", serve=False, table=f"{ORDERS_TABLE}; {NO_OP}", handler=f"[handler h]\ntopics = order.paid\n{handler}",
                   extra=f"[http]\nlog = {shop.dir}/deliveries.log\n[accounts]\nlow_balance = 5 USD")

@@ -60,7 +60,7 @@ def burst_of_duplicates(shop):
 
 def old_and_then_dead_job(shop):
     pay(with_script(shop, f"test -e {shop.dir}/mended", "[outbox]\nmax_attempts = 2"), 1)
-    shop.sql("UPDATE paidonce.jobs SET created_at = now() - interval '1 h'")
+    shop.sql("UPDATE paidonce.outbox_jobs SET created_at = now() - interval '1 h'")
     same(_told(shop), ["started: old_jobs"], "alerts")
     make_due(shop)
     same(_told(shop), ["cleared: old_jobs", "started: dead_jobs"], "alerts")

@@ -25,10 +25,12 @@ CORRUPTIONS = [
     ("refund_total_wrong", "UPDATE paidonce.payments SET refunded = 0"),
     ("balance_wrong", "UPDATE paidonce.balances SET amount = amount + 0.0001"),
     ("reversal_not_booked", "INSERT INTO paidonce.early_reversals VALUES ('m1', 'prepaid', 'debit', 'e')"),
-    ("fulfilled_twice", "INSERT INTO paidonce.jobs (topic, scope, subject, item, order_id) VALUES ('order.paid', '', 'o1', 'x', 'o1')"),
-    ("fulfilment_missing message_jobs_wrong", "DELETE FROM paidonce.jobs"),
-    ("fulfilment_missing", "UPDATE paidonce.jobs SET state = 'cancelled'"),
-    ("refund_state_wrong", "INSERT INTO paidonce.refunded_orders VALUES ('o1', 'paid')"),
+    ("fulfilled_twice job_without_run", "INSERT INTO paidonce.outbox_jobs (id, topic, scope, subject, order_id) VALUES ('x', 'order.paid', '', 'o1', 'o1')"),
+    ("fulfilment_missing message_jobs_wrong", "DELETE FROM paidonce.outbox_jobs"),
+    ("fulfilment_missing", "UPDATE paidonce.outbox_runs SET state = 'cancelled'"),
+    ("refund_state_wrong", "UPDATE paidonce.settlements SET covered = false"),
+    ("settlement_missing", "DELETE FROM paidonce.settlements"),
+    ("job_stuck", "UPDATE paidonce.outbox_runs SET held_back = true"),
 ]
 
 

@@ -54,7 +54,8 @@ def every_error_names_file_line_setting_and_remedy(shop):
             ("[http]\nmax_body = lots", 2, "max_body = 1 MiB"), ("[orders]\nwait_for = 72", 2, "wait_for = 72h"),
             ("[orders]\ntable = orders", 1, "id_column: is missing"), ("[orders]\ntable = orders; DROP TABLE x", 2, "not an SQL name"),
             ("[accounts]\nlow_balance = 5,00 USD", 2, "decimal point"), (HANDLER.replace("/bin/true", "true"), 3, "absolute path"),
-            (HANDLER + HANDLER.replace("ship", "mail"), 5, "already goes to handler ship")):
+            (HANDLER.replace("order.paid", "orders.*"), 2, "must be order.paid, order.refunded"), ("forward = invoice.[pv]*", 1, "only wildcard"),
+            (HANDLER + "concurrency = 1000", 4, "above the limit")):
         shop.config.write_text(good + added + "\n")
         message = _verify(shop, 2)
         assert f"{shop.config}:{good.count(chr(10)) + offset}: " in message and said in message and "hunter2" not in message, message

@@ -101,7 +101,7 @@ def role_reads_every_page_but_no_body_and_writes_nothing(shop):
         status, body = ask(shop, page, PAIDONCE_CONFIG=str(shop.dir / "console.ini"))
         assert status == 200 and not re.search("buyer@|private|Nothing has arrived", body), page
     assert "not readable from here" in ask(shop, "", PAIDONCE_CONFIG=str(shop.dir / "console.ini"))[1]
-    for query in ("SELECT body FROM paidonce.event_log", "TABLE paidonce.events", "SELECT text FROM paidonce.inbox", "DELETE FROM paidonce.jobs",
+    for query in ("SELECT body FROM paidonce.event_log", "TABLE paidonce.events", "SELECT text FROM paidonce.inbox", "DELETE FROM paidonce.outbox_jobs",
                   "SELECT paidonce.receive('{}', '')"):
         done = subprocess.run([tool("psql"), "-Xc", query, shop.postgres.url(shop.database, role)], env=ENV, capture_output=True)
         assert b"permission denied" in done.stderr, query

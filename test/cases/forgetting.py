@@ -11,7 +11,7 @@ def inbound(account, message):
 def _age_everything(shop):
     shop.sql("""UPDATE paidonce.event_log SET received_at = received_at - interval '2 days';
                 UPDATE paidonce.inbox SET created_at = created_at - interval '2 days';
-                UPDATE paidonce.job_attempts SET started_at = started_at - interval '2 days'""")
+                UPDATE paidonce.outbox_attempts SET started_at = started_at - interval '2 days'""")
 
 
 def old_bodies_and_output_go_and_keys_stay(shop):

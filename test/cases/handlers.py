@@ -133,6 +133,6 @@ def documented_handlers_ship_once_however_often_they_run(shop):
     same([path.read_bytes() for path in (shop.dir / "to-ship").iterdir()], [job], "the shell's files")
     same(shop.sql("DELETE FROM parcels RETURNING order_id"), "o1", "PHP's parcels")
     shop.config.write_text(re.sub("exec = .*", "sql = public.ship", shop.config.read_text()))
-    shop.sql("UPDATE paidonce.jobs SET state = 'pending'")
+    shop.sql("UPDATE paidonce.outbox_runs SET state = 'pending', ended_at = NULL")
     shop.poll()
     same(shop.sql("SELECT order_id FROM parcels"), "o1", "SQL's parcels")

@@ -20,7 +20,7 @@ def responders_role_can_only_hand_in_events(shop):
     assert "no role" in shop.cli("grant", "responder", "nobody", expect=1)
     shop.config.write_text(shop.config.read_text().replace("//shop@", f"//{role}@"))
     same((shop.send(qvard("o1")), shop.state("o1"), shop.request("health", method="GET")[0]), ("applied", "paid", 200), "the main job")
-    for query in ("TABLE paidonce.events", "TABLE orders", "DELETE FROM paidonce.jobs", "SELECT paidonce.order_set_state('o1', 'x')"):
+    for query in ("TABLE paidonce.events", "TABLE orders", "DELETE FROM paidonce.outbox_jobs", "SELECT paidonce.order_read('o1')"):
         done = subprocess.run([tool("psql"), "-Xc", query, shop.postgres.url(shop.database, role)], env=ENV, capture_output=True)
         assert b"permission denied" in done.stderr, query
 

@@ -6,13 +6,13 @@ import signal
 import time
 
 from rig import BUILD, ORDERS_TABLE, same, wait_until
-from scenes import attempts, expire_leases, make_due, pay, with_script
+from scenes import attempts, expire_leases, gate, make_due, pay, with_script
 from senders import charge, qvard, refund, session
 
 
 def gated(shop, then="exit 0"):
     """A script that logs its job, and then waits until the file `go` exists."""
-    return f'printf "%s\\0" "$(cat)" >> {shop.dir}/jobs; until [ -e {shop.dir}/go ] || [ ! -e {shop.dir} ]; do sleep 0.05; done; {then}'
+    return f'printf "%s\\0" "$(cat)" >> {shop.dir}/jobs; {gate(shop)}; {then}'
 
 
 def job_is_retried_for_three_days_and_then_waits_for_a_person(shop):

@@ -3,13 +3,10 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from rig import ORDERS_SECTION, ORDERS_TABLE, same
+from scenes import edit_config
 from senders import SECRETS, qvard, refund, session
 
 QVARD = f"[source qvard]\nprovider = qvard\nsecret = {SECRETS['qvard']}\n"
-
-
-def _edit(shop, old, new):
-    shop.config.write_text(shop.config.read_text().replace(old, new))
 
 
 def _serve(shop):
@@ -41,7 +38,7 @@ def plain_role_uses_the_schema_that_it_was_given(shop):
     shop.configure(QVARD)
     shop.postgres.sql(shop.database, f'ALTER DATABASE {shop.database} OWNER TO admin; CREATE SCHEMA "Pay Once" AUTHORIZATION shop', "admin")
     assert "[database] schema: role shop may not create" in shop.cli("migrate", expect=2)
-    _edit(shop, "[spool]", 'schema = "Pay Once"\n[spool]')
+    edit_config(shop, "[spool]", 'schema = "Pay Once"\n[spool]')
     shop.cli("migrate")
     shop.sql('INSERT INTO "Pay Once".orders (id) VALUES (\'paidonce.x\')')
     _serve(shop)
@@ -101,7 +98,8 @@ def ids_of_any_type_are_found_by_their_index(shop):
         same([shop.send(session(f"pi_{kind}_{n}", reference)) for n, reference in enumerate([*strangers, spelled, own])],
              ["unknown_order"] * len(strangers) + ["applied", "already_paid"], kind)
         same(shop.fulfilments(own), 1, f"jobs under the row's own id, for {kind}")
-        scans = shop.sql(f"""BEGIN; SELECT 1 FROM paidonce.order_lock('{own}' COLLATE "C", NULL), paidonce.order_pay('{own}', 1, 'EUR');
+        scans = shop.sql(f"""BEGIN; SELECT 1 FROM paidonce.order_lock('{own}' COLLATE "C", NULL),
+                                 paidonce.order_pay_first(jsonb_populate_record(NULL::paidonce.payments, '{{"reference": "{own}"}}'), true);
                              SELECT seq_scan, idx_scan > 0 FROM pg_stat_xact_user_tables WHERE relid = 'orders'::regclass; ROLLBACK""")
         same(scans.split()[-1], "0|t", f"scans for {kind}")
 

@@ -68,7 +68,8 @@ def order_that_cannot_be_read_holds_up_no_other_match(shop):
     shop.open("qvard", table="CREATE TABLE orders (id text PRIMARY KEY, state text, total text, currency text)").send_together([qvard("o1"), qvard("o2")])
     shop.order("o1", "''")
     shop.order("o2")
-    assert b"numeric" in shop.run("paidonce-outbox").stderr
+    shop.poll()
+    assert "numeric" in shop.sql("SELECT cause FROM paidonce.attention WHERE reason = 'order_refused'")
     same((shop.state("o1"), shop.state("o2")), ("pending", "paid"), "the orders")
 
 

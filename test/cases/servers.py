@@ -1,4 +1,5 @@
 """Each shipped recipe under its real server."""
+import contextlib
 import json
 import os
 import re
@@ -8,7 +9,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import web
-from rig import BUILD, ROOT, children, same, tool, wait_until
+from peers import certificate
+from rig import BUILD, ROOT, Postgres, children, free_port, same, tool, wait_until
+from scenes import edit_config
 from senders import qvard
 
 
@@ -57,6 +60,26 @@ def pool_behind_apache(shop):
     _start_pool(shop)
     with web.apache(shop, ["proxy", "proxy_fcgi"], web.shipped(shop, "servers/apache-pool.conf")):
         _main_job(shop)
+
+
+def pool_reaches_a_database_that_requires_tls(shop):
+    """Started as root is, with a HOME that the workers may not read."""
+    with contextlib.closing(Postgres()) as shop.postgres:
+        port, data = free_port(), shop.postgres.dir / "data"
+        pem = certificate(data)
+        pem.chmod(0o600)
+        os.chown(pem, data.stat().st_uid, -1)
+        (data / "pg_hba.conf").write_text("local all all trust\nhostssl all all 127.0.0.1/32 trust\n")
+        shop.postgres.crash()
+        shop.postgres.start(f"-h 127.0.0.1 -p {port} -c ssl=on -c ssl_cert_file={pem} -c ssl_key_file={pem}")
+        shop.postgres.port = port
+        _prepare(shop)
+        edit_config(shop, shop.postgres.url(shop.database), f"postgresql://shop@127.0.0.1:{port}/{shop.database}?sslmode=require")
+        (shop.dir / "home").mkdir(mode=0)
+        shop.env["HOME"] = str(shop.dir / "home")
+        _start_pool(shop)
+        with web.lighttpd(shop, web.shipped(shop, "servers/lighttpd.conf")):
+            same(shop.send(qvard("o1")), "applied", "decision")
 
 
 def apache_with_fcgid(shop):

@@ -2,11 +2,8 @@
 import json
 
 from rig import ORDERS_SECTION, same
+from scenes import reasons
 from senders import SECRETS, Event, charge, intent, qvard, refund, session, stripe
-
-
-def _reasons(shop):
-    return shop.sql("SELECT reason FROM paidonce.attention ORDER BY 1").split()
 
 
 def _at(event, created):
@@ -16,9 +13,9 @@ def _at(event, created):
 
 def too_much_settles_and_is_flagged_until_the_excess_is_refunded(shop):
     shop.open("stripe").order("o1")
-    same((shop.send(session("pi_1", "o1", 1500)), shop.state("o1"), _reasons(shop)), ("applied", "paid", ["overpaid"]), "overpaid")
+    same((shop.send(session("pi_1", "o1", 1500)), shop.state("o1"), reasons(shop)), ("applied", "paid", ["overpaid"]), "overpaid")
     shop.send(refund("pi_1", "a", 500))
-    same((shop.state("o1"), _reasons(shop)), ("paid", []), "after the refund")
+    same((shop.state("o1"), reasons(shop)), ("paid", []), "after the refund")
 
 
 def two_short_payments_do_not_add_up(shop):
@@ -56,7 +53,7 @@ def order_that_the_shop_closed_is_not_revived(shop):
         shop.sql("UPDATE orders SET state = 'closed' WHERE state = 'refunded'")
         shop.send(refund(order, "a", 1000, kind="failed", status="failed"))
         same(shop.state(order), order, "state")
-    same((shop.count("outbox", "topic = 'order.paid' AND state = 'pending'"), _reasons(shop)), (0, ["not_payable"] * 2), "jobs and items")
+    same((shop.count("outbox", "topic = 'order.paid' AND state = 'pending'"), reasons(shop)), (0, ["not_payable"] * 2), "jobs and items")
     shop.cli("audit")
 
 
@@ -75,7 +72,7 @@ def contradiction_leaves_the_first_standing(shop):
     shop.send(session("pi_1", "o1"))
     shop.send(intent("pi_1", "o2"))
     shop.send(charge("pi_1", amount=900))
-    same((shop.state("o2"), shop.net(), _reasons(shop)), ("pending", 10, ["conflict", "conflict"]), "afterwards")
+    same((shop.state("o2"), shop.net(), reasons(shop)), ("pending", 10, ["conflict", "conflict"]), "afterwards")
 
 
 def total_after_a_failed_refund_asks_a_person_until_it_is_itemised(shop):
@@ -83,21 +80,21 @@ def total_after_a_failed_refund_asks_a_person_until_it_is_itemised(shop):
     for event in (session("pi_1", "o1"), _at(refund("pi_1", "a", 400, kind="failed", status="failed"), 1790000100),
                   _at(charge("pi_1", kind="refunded", refunded=300), 1790000200)):
         shop.send(event)
-    same(_reasons(shop), ["refund_mismatch"], "items")
+    same(reasons(shop), ["refund_mismatch"], "items")
     shop.send(refund("pi_1", "b", 300))
-    same((shop.net(), _reasons(shop)), (7, []), "once the refund itself arrives")
+    same((shop.net(), reasons(shop)), (7, []), "once the refund itself arrives")
 
 
 def refund_job_has_one_id_whichever_report_came_first(shop):
     shop.open("stripe").order("o1")
     shop.send(refund("pi_1", "a", 300))
-    same(_reasons(shop), ["unknown_payment"], "before its payment")
+    same(reasons(shop), ["unknown_payment"], "before its payment")
     shop.send(charge("pi_1", kind="refunded", refunded=300))
     shop.send(session("pi_1", "o1"))
     shop.poll()
     same([(job["order_id"], job["amount"], job["refunded"]) for job in shop.jobs() if job["topic"] == "payment.refunded"],
          [("o1", "3.00", "3.00")], "jobs")
-    same(_reasons(shop), [], "afterwards")
+    same(reasons(shop), [], "afterwards")
 
 
 def payment_stops_waiting_for_its_order(shop):
@@ -109,7 +106,7 @@ def payment_stops_waiting_for_its_order(shop):
     shop.order("o2", "7.50")
     shop.poll()
     shop.send(intent("pi_1", "o1"))
-    same((shop.state("o1"), shop.state("o2"), _reasons(shop)), ("pending", "paid", ["unknown_order"]), "orders")
+    same((shop.state("o1"), shop.state("o2"), reasons(shop)), ("pending", "paid", ["unknown_order"]), "orders")
     same(shop.sql("SELECT event_id, amount, amount_basis FROM paidonce.ledger WHERE order_id = 'o2'"), "o2:completed|7.50|order", "late entry")
 
 
@@ -119,7 +116,7 @@ def order_prefix_keeps_shops_apart(shop):
     same([shop.send(session(p, reference)) for p, reference in (("pi_1", "theirs-1"), ("pi_2", "1"))][1], "unknown_order", "another shop's")
     shop.send(refund("pi_1", "a", 100))
     shop.poll()
-    same((shop.state("1"), _reasons(shop), shop.jobs()), ("pending", [], []), "nothing for this shop to do")
+    same((shop.state("1"), reasons(shop), shop.jobs()), ("pending", [], []), "nothing for this shop to do")
     same((shop.send(session("pi_3", "mine-1")), shop.state("1")), ("applied", "paid"), "this shop's")
 
 
@@ -138,7 +135,7 @@ def thin_event_is_kept_for_a_look_up(shop):
     thin = {"id": "evt_thin", "object": "v2.core.event", "type": "v1.payment_intent.succeeded", "livemode": True,
             "created": "2026-03-01T10:00:00.000Z", "related_object": {"id": "pi_1", "url": "/v1/payment_intents/pi_1"}}
     same(shop.open("stripe").send(Event("stripe", "stripe", "", json.dumps(thin).encode())), "ignored", "decision")
-    same((shop.count("ledger"), _reasons(shop)), (0, ["lookup"]), "rows")
+    same((shop.count("ledger"), reasons(shop)), (0, ["lookup"]), "rows")
 
 
 def test_installation_takes_no_live_money(shop):

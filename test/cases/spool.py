@@ -29,8 +29,8 @@ def damaged_and_failing_files_hold_up_no_other(shop):
     os.utime(partial, (0, 0))
     spooled(shop, qvard("o2"), qvard("o3"))
     told = shop.run("paidonce-outbox", expect=1).stderr.decode()
-    assert "damaged" in told and "stubborn" in told and "damaged" in shop.cli("check", expect=1), told
-    same((shop.state("o3"), len(requests(shop)), partial.exists()), ("paid", 2, False), "after one pass")
+    assert "damaged" in told and "stubborn" in shop.cli("attention") and "damaged" in shop.cli("check", expect=1), told
+    same((shop.state("o3"), len(requests(shop)), partial.exists()), ("paid", 1, False), "after one pass")
     shop.sql("ALTER TABLE orders DROP CONSTRAINT stubborn")
     spooled(shop, qvard("o1"))
     shop.poll()

@@ -10,6 +10,8 @@ from rig import same
 from senders import charge, dispute, intent, refund, session
 
 PRICE = 1000
+TABLES = ["orders", *(f"paidonce.{name}" for name in "event_log payments payment_facts ledger_entries settlements outbox_jobs outbox_runs attention".split())]
+TIMES = "received_at,booked_at,created_at,run_at,ended_at,settled_at,matched_at,waiting_since,since"
 
 
 @dataclass
@@ -115,3 +117,34 @@ def any_arrival_ends_as_the_model_says(shop):
     same(len(set(orders.values())), 3, "different endings among the stories")
     same(shop.count("deliveries"), len(deliveries), "deliveries")
     shop.cli("audit")
+
+
+def guarded_update_first_leaves_the_rows_that_reading_first_does(shop):
+    """The same deliveries, one by one, with the shortcut and with one that never finds an order."""
+    dice = random.Random(int(os.environ.get("SEED", 1)))
+    steps = []
+    for n in range(int(os.environ.get("STORIES", 300)) // 3):
+        order = f"o{n}"
+        story = [event for k in range(dice.choice([1, 2, 3])) for event in _events(dice, _invent(dice, f"pi_{n}_{k}"), order)]
+        story += [f"INSERT INTO orders VALUES ('{order}', '{state}', {dice.choice([10, 10, 10, 'NULL'])}, 'EUR')"
+                  f" ON CONFLICT (id) DO UPDATE SET state = '{state}'"
+                  for state in ["pending", *dice.sample(["pending", "cancelled", "paid"], dice.choice([0, 0, 1, 2]))]]
+        steps += dice.sample(story, len(story))
+
+    shop.open("stripe", handler="[handler all]\ntopics = *\nexec = /bin/true")
+    outcomes = []
+    for shortcut in ("paidonce.order_pay_really($1, $2)", "NULL::paidonce.shop_order"):
+        shop.sql("DROP SCHEMA paidonce CASCADE; TRUNCATE orders")
+        shop.cli("migrate")
+        shop.sql(f"""UPDATE paidonce.installation SET id = 'the same'; CREATE SEQUENCE paidonce.shortcuts;
+                     ALTER FUNCTION paidonce.order_pay_first RENAME TO order_pay_really;
+                     CREATE FUNCTION paidonce.order_pay_first(paidonce.payments, boolean) RETURNS paidonce.shop_order LANGUAGE sql AS
+                     'SELECT o FROM unnest(ARRAY[{shortcut}]) o WHERE CASE WHEN o.id IS NOT NULL THEN nextval(''paidonce.shortcuts'') > 0 END'""")
+        decisions = [shop.sql(step) if isinstance(step, str) else shop.send(step) for step in steps]
+        tables = [shop.sql(f"SELECT to_jsonb(t) - '{{{TIMES}}}'::text[] FROM {table} t ORDER BY 1").splitlines() for table in TABLES]
+        outcomes.append((int(shop.sql("SELECT last_value FROM paidonce.shortcuts")), decisions, tables))
+    (taken, *with_it), (never, *without) = outcomes
+    assert taken > 10 and never == 1, (taken, never)
+    same(with_it[0], without[0], "decisions")
+    for table, one, other in zip(TABLES, with_it[1], without[1]):
+        same(sorted(set(one) ^ set(other))[:4], [], f"rows of {table} that differ")

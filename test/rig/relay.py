@@ -8,6 +8,7 @@ import threading
 class Relay:
     def __init__(self, path, cuts=lambda answer: False):
         self.path, self.cuts = str(path), cuts
+        self.bytes_sent = 0  # to PostgreSQL
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -25,6 +26,7 @@ class Relay:
                     data = end.recv(65536)
                     if not data or (end is server and self.cuts(data)):
                         return
+                    self.bytes_sent += len(data) if end is client else 0
                     (client if end is server else server).sendall(data)
 
     def close(self):

@@ -1,5 +1,9 @@
 """Steps that several groups of cases share."""
-from rig import same
+import contextlib
+import json
+import subprocess
+
+from rig import same, tool, wait_until
 from senders import qvard
 
 
@@ -17,11 +21,11 @@ def attempts(shop):
 
 
 def make_due(shop):
-    shop.sql("UPDATE paidonce.jobs SET run_at = now() - interval '1 s' WHERE state = 'pending'")
+    shop.sql("UPDATE paidonce.outbox_runs SET run_at = now() - interval '1 s' WHERE state = 'pending'")
 
 
 def expire_leases(shop):
-    shop.sql("UPDATE paidonce.jobs SET leased_until = now() - interval '10 min' WHERE leased_until IS NOT NULL")
+    shop.sql("UPDATE paidonce.outbox_runs SET leased_until = now() - interval '10 min' WHERE leased_until IS NOT NULL")
 
 
 def reconcile(shop, text, *flags, source="qvard", expect=1):
@@ -42,3 +46,42 @@ def spooled(shop, *events):
 def new_role(shop, name):
     shop.postgres.sql("postgres", f"CREATE ROLE {name}_{shop.database} LOGIN", role="admin")
     return f"{name}_{shop.database}"
+
+
+def recorder(shop, name, topics, then="", settings=""):
+    """A handler section whose program appends each job to a file that seen() reads."""
+    script = shop.script(f"{name}.sh", f'printf "%s\\0" "$(cat)" >> {shop.dir}/{name}\n{then}')
+    return f"[handler {name}]\ntopics = {topics}\nexec = {script}\n{settings}\n"
+
+
+def seen(shop, name, *members):
+    path = shop.dir / name
+    jobs = [json.loads(job) for job in path.read_bytes().split(b"\0")[:-1]] if path.exists() else []
+    return [tuple(job[member] for member in members) for job in jobs] if members else jobs
+
+
+def gate(shop):
+    """For a script: waits until the file `go` exists."""
+    return f"until [ -e {shop.dir}/go ] || [ ! -e {shop.dir} ]; do sleep 0.05; done"
+
+
+def edit_config(shop, old, new):
+    text = shop.config.read_text()
+    assert old in text, f"the configuration lacks {old!r}"
+    shop.config.write_text(text.replace(old, new))
+
+
+def reasons(shop):
+    return shop.sql("SELECT reason FROM paidonce.attention ORDER BY 1").split()
+
+
+@contextlib.contextmanager
+def holding(shop, statement):
+    """An open transaction of the shop's."""
+    psql = shop.spawn(tool("psql"), "-Xq", "-o", "/dev/null", shop.postgres.url(shop.database), stdin=subprocess.PIPE)
+    with psql.stdin:
+        psql.stdin.write(f"BEGIN; {statement}; SET application_name = holder;\n".encode())
+        psql.stdin.flush()
+        wait_until(lambda: shop.sql("SELECT 1 FROM pg_stat_activity WHERE application_name = 'holder' AND datname = current_database()"), "the lock")
+        yield
+    psql.wait(10)

@@ -1,5 +1,6 @@
 """A seeded campaign of faults under live traffic, judged against the senders' own record."""
 import collections
+import contextlib
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ from decimal import Decimal
 from rig import BUILD, ORDERS_TABLE
 from torture.faults import Faults
 from torture.traffic import Senders, stories
+from torture.trouble import REFUSING_TRIGGER, Trouble
 
 
 def rows(shop, query):
@@ -42,24 +44,30 @@ def campaign(shop, events, kills, seed, build=BUILD):
     """Returns what happened, as counts, and each broken promise."""
     dice = random.Random(seed)
     errands, deliveries = stories(dice, events)
+    hang = shop.script("hang.sh", f"while [ -e {shop.dir}/hang ]; do sleep 0.1; done")
     shop.open("qvard", "stripe", "prepaid", serve=False, extra="[http]\nlog = /dev/null",
-              handler=f"[handler ship]\ntopics = order.paid\nsql = public.ship\n[handler tell]\ntopics = payment.refunded\nexec = {shop.dir}/handler",
+              handler=f"[handler ship]\ntopics = order.paid\nsql = public.ship\n[handler tell]\ntopics = payment.refunded\nexec = {shop.dir}/handler\n"
+                      f"[handler hang]\ntopics = payment.*\nexec = {hang}",
               table=f"""{ORDERS_TABLE}; CREATE TABLE parcels (order_id text);
                         CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO parcels VALUES ($1->>'order_id') $$;
+                        {REFUSING_TRIGGER};
                         INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(0, {len(errands)}) n""")
     shop.sql("DROP SCHEMA paidonce CASCADE")
     subprocess.run([build / "paidonce", "migrate"], env=shop.env, check=True, capture_output=True)
 
     faults, sent = Faults(shop, build, dice), Senders(shop)
+    trouble, held_up = Trouble(shop, dice), []
     with ThreadPoolExecutor(12) as pool:
         sending = []
         # Each fault strikes within its own share of the traffic.
         for n, fault in enumerate(faults.plan(kills), 1):
-            share = [pool.submit(sent.deliver, errand, dice.random() < 0.02) for errand in deliveries[len(sending):n * len(deliveries) // kills]]
-            sending += share
-            share[len(share) // 3].result()
+            errands_now = deliveries[len(sending):n * len(deliveries) // kills]
+            with trouble.for_some(errands_now, held_up) if n % 10 == 3 else contextlib.nullcontext():
+                share = [pool.submit(sent.deliver, errand, dice.random() < 0.02) for errand in errands_now]
+                sending += share
+                share[len(share) // 3].result()
             fault()
         for delivery in sending:
             delivery.result()
     faults.settle()
-    return {"events": len(errands), **sent.counts, **faults.counts}, list(judge(shop, build, errands, sent))
+    return {"events": len(errands), **sent.counts, **faults.counts, **trouble.counts}, [*held_up, *judge(shop, build, errands, sent)]

@@ -68,9 +68,10 @@ class Faults:
     def settle(self):
         """Lets the pollers work off what is left. The leases of dead ones are not waited for."""
         def is_quiet():
-            self.shop.sql("UPDATE paidonce.jobs SET run_at = now() WHERE state = 'pending' AND attempts > 0;"
-                          "UPDATE paidonce.jobs SET leased_until = now() WHERE leased_until < now() + interval '72 s'")
+            self.shop.sql("UPDATE paidonce.outbox_runs SET run_at = now() WHERE state = 'pending' AND attempts > 0;"
+                          "UPDATE paidonce.outbox_runs SET leased_until = now() WHERE leased_until < now() + interval '72 s'")
             time.sleep(0.3)
-            return not list((self.shop.dir / "spool").glob("*.request")) and not self.shop.count("jobs", "state = 'pending'")
+            return not list((self.shop.dir / "spool").glob("*.request")) and not self.shop.sql(
+                "SELECT 1 FROM paidonce.outbox_runs WHERE state = 'pending' UNION SELECT 1 FROM paidonce.payments_refused()")
         wait_until(is_quiet, "the spool and the outbox to empty", 300)
         self.relay.close()

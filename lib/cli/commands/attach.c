@@ -1,32 +1,14 @@
+#include "actions/attention.h"
 #include "cli/action.h"
 
-static const struct outcome {
-    const char *name, *message;
-} outcomes[] = {
-    {"applied", "Attached; the order is settled."},
-    {"no_change", "It was attached already."},
-    {"already_paid", "Attached; the order had been paid before."},
-    {NULL, "Attached, but the order's state is not payable. Make it so and attach again, or "
-           "resolve the item."},
-};
-
 static bool run(struct invocation *call, struct error *err) {
-    const char *payment = command_operand(call, 1), *order = command_operand(call, 2);
-    const struct source *source = action_source(call, err);
+    const struct source *source = action_source(call->config, command_operand(call, 0), err);
     struct action action;
-    if (source == NULL || !action_read(call, NULL, &action, err) ||
-        !db_begin(call->db, DB_WRITE, err))
-        return false;
-    struct rows *rows = db_query(call->db, "SELECT paidonce.payment_attach($1, $2, $3)",
-                                 DB_ARGS(source->scope, payment, order), err);
-    const struct outcome *outcome = outcomes;
-    while (rows != NULL && outcome->name != NULL && !text_equal(outcome->name, rows_at(rows, 0, 0)))
-        outcome++;
-    bool ok = rows != NULL && (text_equal(outcome->name, "no_change") ||
-                               action_log(call->db, action, "attach", payment,
-                                          arena_printf(call->arena, "to order %s", order), err));
-    rows_free(rows);
-    return db_end(call->db, ok, err) && puts(outcome->message) >= 0 && outcome->name != NULL;
+    struct attachment attachment;
+    return source != NULL && action_read(call, NULL, &action, err) &&
+           action_attach(action, source, command_operand(call, 1), command_operand(call, 2),
+                         &attachment, err) &&
+           puts(attachment.message) >= 0 && attachment.settled;
 }
 
 const struct command command_attach = {
@@ -35,7 +17,7 @@ const struct command command_attach = {
               .least = 3,
               .most = 3,
               .summary = "Let a payment pay an order, even if it is short or names another.\n"
-                         "Safe to repeat. A payment that an order stands on cannot be moved.",
+                         "Safe to repeat. Exits 1 if the order is not settled by this payment.",
               .flags = (const struct flag[]){ACTION_FLAGS, {0}},
               .examples =
                   "paidonce attach shop pi_123 A-1001 --reason 'bank fee of 0.50 waived'\n"},

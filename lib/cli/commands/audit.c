@@ -20,7 +20,7 @@ static bool print_summary(struct db *db, int64_t violations, struct error *err) 
     struct rows *rows = db_query(db,
                                  "SELECT (SELECT count(*) FROM paidonce.event_log),"
                                  " (SELECT count(*) FROM paidonce.ledger_entries),"
-                                 " (SELECT count(*) FROM paidonce.jobs)",
+                                 " (SELECT count(*) FROM paidonce.outbox_jobs)",
                                  DB_NO_ARGS, err);
     if (rows == NULL)
         return false;

@@ -12,10 +12,10 @@ static bool run(struct invocation *call, struct error *err) {
     const char *summary = db_value(
         call->db, call->arena,
         "SELECT format('bodies: %s, messages: %s, outputs of jobs: %s', bodies, messages, outputs)"
-        " FROM paidonce.erase($1, coalesce(CASE $1 WHEN 'order' THEN (paidonce.order_find($2)).id "
+        " FROM paidonce.erase($1, coalesce(CASE $1 WHEN 'order' THEN (paidonce.order_read($2)).id "
         "END, $2))",
         DB_ARGS(kind, id), err);
-    bool ok = summary != NULL && action_log(call->db, action, "erase", id, summary, err);
+    bool ok = summary != NULL && action_log(action, "erase", id, summary, err);
     return db_end(call->db, ok, err) && printf("Erased %s.\n", summary) >= 0;
 }
 

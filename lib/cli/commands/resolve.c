@@ -1,33 +1,20 @@
+#include "actions/attention.h"
 #include "cli/action.h"
 
-static bool resolve(struct invocation *call, struct action action, const char *id, size_t *closed,
-                    struct error *err) {
-    if (!text_to_count(span_of(id), &(int64_t){0}))
-        return FAIL(err, CAUSE_USAGE, "an item is a number from `paidonce attention`");
-    if (!db_begin(call->db, DB_WRITE, err))
-        return false;
-    struct rows *rows =
-        db_query(call->db, "SELECT paidonce.attention_resolve($1)", DB_ARGS(id), err);
-    const char *subject = rows ? rows_at(rows, 0, 0) : NULL;
-    *closed += subject != NULL;
-    bool ok = rows != NULL &&
-              (subject == NULL || action_log(call->db, action, "resolve", subject,
-                                             arena_printf(call->arena, "item %s", id), err));
-    rows_free(rows);
-    return db_end(call->db, ok, err);
-}
-
 static bool run(struct invocation *call, struct error *err) {
-    struct words ids = call->arguments.operands;
+    struct words items = call->arguments.operands;
     struct action action;
-    size_t closed = 0;
+    size_t count = 0;
     if (!action_read(call, NULL, &action, err))
         return false;
-    for (size_t i = 0; i < ids.count; i++)
-        if (!resolve(call, action, ids.items[i], &closed, err))
+    for (size_t i = 0; i < items.count; i++) {
+        bool closed;
+        if (!action_resolve(action, items.items[i], &closed, err))
             return false;
-    printf(closed == ids.count ? "Resolved: %zu.\n" : "Resolved: %zu; the rest were already.\n",
-           closed);
+        count += closed;
+    }
+    printf(count == items.count ? "Resolved: %zu.\n" : "Resolved: %zu; the rest were already.\n",
+           count);
     return true;
 }
 

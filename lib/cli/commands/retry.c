@@ -1,17 +1,16 @@
+#include "actions/jobs.h"
 #include "cli/action.h"
 
+#include <inttypes.h>
+
 static bool run(struct invocation *call, struct error *err) {
-    const char *id = command_operand(call, 0);
+    const char *job = command_operand(call, 0);
     struct action action;
-    if ((id != NULL) == (command_flag(call, "dead") != NULL))
+    int64_t count;
+    if ((job != NULL) == (command_flag(call, "dead") != NULL))
         return FAIL(err, CAUSE_USAGE, "name one job, or give --dead for all dead ones");
-    if (!action_read(call, "retry", &action, err))
-        return false;
-    const char *count = db_value(call->db, call->arena,
-                                 "SELECT count(*) FROM paidonce.jobs_retry($1) j, "
-                                 "paidonce.action_log($2, $3, 'retry', j.subject, j.id)",
-                                 DB_ARGS(id, action.actor, action.reason), err);
-    return count != NULL && printf("Jobs due again: %s\n", count) >= 0;
+    return action_read(call, "retry", &action, err) && action_retry(action, job, &count, err) &&
+           printf("Jobs due again: %" PRId64 "\n", count) >= 0;
 }
 
 const struct command command_retry = {

@@ -1,97 +1,11 @@
+#include "actions/reverse.h"
 #include "cli/action.h"
-#include "store/receive.h"
-
-#include <string.h>
-
-/* An entry is reversed by the fact that a provider would send for it. That keeps the payment, the
- * order and the balance in step, and makes the provider's own reversal a repeat of this one. */
-static const struct opposite {
-    const char *kind;
-    enum fact fact;
-} opposites[] = {
-    {"payment", FACT_PAYMENT_REVERSED},       {"refund", FACT_REFUND_FAILED},
-    {"chargeback", FACT_CHARGEBACK_REVERSED}, {"credit", FACT_CREDIT_REVERSED},
-    {"debit", FACT_DEBIT_REVERSED},
-};
-
-static bool describe(struct arena *arena, const struct rows *entry, struct event *event,
-                     struct error *err) {
-    const char *kind = rows_text(entry, 0, "kind");
-    const struct opposite *opposite = opposites;
-    while (strcmp(opposite->kind, kind) != 0)
-        if (++opposite == opposites + COUNT(opposites))
-            return FAIL(
-                err, CAUSE_INPUT,
-                "that entry is itself a reversal; book the money anew with `paidonce record`");
-    *event = (struct event){.id = arena_printf(arena, "reverse:%s", rows_text(entry, 0, "id")),
-                            .type = fact_kinds[opposite->fact].name,
-                            .facts = BIT(opposite->fact)};
-    struct fact_kind takes = facts_combined(event->facts);
-    for (int field = 0; field < FIELD_COUNT; field++)
-        if ((takes.needs | takes.takes) & BIT(field) & ~BIT(FIELD_ORDER))
-            event->fields[field] = rows_text(entry, 0, field_kinds[field].column);
-    return true;
-}
-
-/* Finds the new entry, and fails unless it mirrors the old one exactly. */
-static bool confirm(struct invocation *call, const struct rows *entry, const struct event *event,
-                    const char **booked, struct error *err) {
-    struct rows *rows = db_query(call->db,
-                                 "SELECT r.id, r.amount IS NOT DISTINCT FROM -o.amount AS mirrors"
-                                 " FROM paidonce.ledger_entries o JOIN paidonce.ledger_entries r"
-                                 " ON r.event_id = $2 AND r.scope = o.scope WHERE o.id = $1",
-                                 DB_ARGS(rows_text(entry, 0, "id"), event->id), err);
-    if (rows == NULL)
-        return false;
-    if (rows_count(rows) > 0 && rows_boolean(rows, 0, "mirrors"))
-        *booked = arena_text(call->arena, rows_text(rows, 0, "id"));
-    rows_free(rows);
-    return *booked != NULL ||
-           FAIL(err, CAUSE_INPUT,
-                "nothing was booked: that entry has been reversed already, or other refunds of its "
-                "payment report the same money");
-}
-
-static bool reverse(struct invocation *call, const struct rows *entry, struct action action,
-                    struct error *err) {
-    struct source source = {.name = rows_text(entry, 0, "source"),
-                            .scope = rows_text(entry, 0, "scope")};
-    const char *id = rows_text(entry, 0, "id"), *payment = rows_text(entry, 0, "payment_id"),
-               *booked = NULL;
-    struct event event;
-    if (!describe(call->arena, entry, &event, err) || !db_begin(call->db, DB_WRITE, err))
-        return false;
-    const char *decision =
-        store_receive(call->db, call->arena,
-                      &(struct arrival){.source = &source, .via = VIA_MANUAL}, &event, err);
-    bool ok =
-        decision != NULL &&
-        (strcmp(decision, "duplicate") != 0 ||
-         FAIL(err, CAUSE_INPUT, "nothing was booked: entry %s has been reversed already", id)) &&
-        confirm(call, entry, &event, &booked, err) &&
-        action_log(call->db, action, "reverse", payment ? payment : rows_text(entry, 0, "account"),
-                   arena_printf(call->arena, "entry %s, by entry %s", id, booked), err);
-    return db_end(call->db, ok, err) && printf("Entry %s reverses entry %s.\n", booked, id) >= 0;
-}
 
 static bool run(struct invocation *call, struct error *err) {
-    const char *id = command_operand(call, 0);
+    const char *id = command_operand(call, 0), *booked;
     struct action action;
-    if (!text_to_count(span_of(id), &(int64_t){0}))
-        return FAIL(err, CAUSE_USAGE, "LEDGER_ID is a number from `paidonce export ledger`");
-    if (!action_read(call, NULL, &action, err))
-        return false;
-    struct rows *entry =
-        db_query(call->db,
-                 "SELECT id, source, scope, kind, payment_id, account, item_id,"
-                 " abs(amount) AS amount, currency FROM paidonce.ledger WHERE id = $1",
-                 DB_ARGS(id), err);
-    bool ok =
-        entry != NULL &&
-        (rows_count(entry) > 0 || FAIL(err, CAUSE_NOT_FOUND, "the ledger has no entry %s", id)) &&
-        reverse(call, entry, action, err);
-    rows_free(entry);
-    return ok;
+    return action_read(call, NULL, &action, err) && action_reverse(action, id, &booked, err) &&
+           printf("Entry %s reverses entry %s.\n", booked, id) >= 0;
 }
 
 const struct command command_reverse = {

@@ -8,7 +8,7 @@ static bool add_order(struct invocation *call, const char **id, struct json_obje
                       struct error *err) {
     struct rows *rows = db_query(
         call->db,
-        "SELECT id, state, amount, currency FROM paidonce.order_find($1) WHERE id IS NOT NULL",
+        "SELECT id, state, amount, currency FROM paidonce.order_read($1) WHERE id IS NOT NULL",
         DB_ARGS(*id), err);
     if (rows == NULL)
         return false;

@@ -1,6 +1,7 @@
 -- What the id $1 is the id of, the likeliest first.
 SELECT kind FROM (VALUES
-    (1, 'order', EXISTS (SELECT FROM paidonce.subjects_of('order', $1)) OR EXISTS (SELECT FROM paidonce.attention_items WHERE order_id = $1)),
+    (1, 'order', EXISTS (SELECT FROM paidonce.subjects_of('order', $1))
+        OR EXISTS (SELECT FROM paidonce.attention_items WHERE order_id = $1)),
     (2, 'account', EXISTS (SELECT FROM paidonce.account_page($1, 'infinity'))),
     (3, 'message', EXISTS (SELECT FROM paidonce.inbox WHERE message_id = $1)),
     (4, 'payment', EXISTS (SELECT FROM paidonce.event_log e WHERE subject = $1

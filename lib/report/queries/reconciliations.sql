@@ -1,3 +1,4 @@
 -- The last run of each kind per source, while it is recent or failing.
 SELECT source, kind, paidonce.utc(ran_at) AS ran_at, differences, error FROM paidonce.reconciliations
-WHERE ran_at > now() - interval '2 days' OR (error IS NOT NULL AND next_at > now() - interval '2 days') ORDER BY source, kind
+WHERE ran_at > now() - interval '2 days' OR (error IS NOT NULL AND next_at > now() - interval '2 days')
+ORDER BY source, kind

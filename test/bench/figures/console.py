@@ -23,7 +23,7 @@ def page_ms(shop, query):
 
 def measure(stage):
     shop = stage.shop(million=True)
-    shop.sql("UPDATE paidonce.jobs SET state = 'dead' WHERE seq <= 20")
+    shop.sql("UPDATE paidonce.outbox_runs SET state = 'dead', ended_at = NULL WHERE job_seq <= 20")
     pool.serve(shop).send_together([prepaid("message.charged", "busy", message_id=f"m{n}", amount="1" if n % 10 else "x") for n in range(2000)])
     shop.poll()
     for query, times in rounds(**{query: lambda query=query: page_ms(shop, query) for query in PAGES}).items():

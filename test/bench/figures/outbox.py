@@ -20,12 +20,16 @@ def timed(shop, *argv):
     return time.monotonic() - began, int(done.stderr) / 1024
 
 
-def drain(shop, count):
-    shop.sql(f"""INSERT INTO paidonce.jobs (topic, scope, subject, item, order_id, source, event_id, payment_id, amount, currency)
-                 SELECT 'order.paid', '', id, '', id, 'qvard', id, id, 10, 'EUR'
-                 FROM generate_series(1000000, 999999 + {count}) n, concat('j{next(batches):03}-', n) id""")
+def emit(shop, count, order="subject"):
+    shop.sql(f"""SELECT count(paidonce.job_emit('order.paid', '', subject, '', {order}, e))
+                 FROM generate_series(1000000, 999999 + {count}) n, concat('j{next(batches):03}-', n) subject,
+                      jsonb_populate_record(NULL::paidonce.event, '{{"source": "qvard", "amount": 10, "currency": "EUR"}}') e""", timeout=300)
+
+
+def drain(shop, count, **options):
+    emit(shop, count, **options)
     seconds, megabytes = timed(shop, BUILD / "paidonce-outbox")
-    assert shop.count("jobs", "state = 'pending'") == 0
+    assert shop.count("outbox_runs", "state = 'pending'") == 0
     return count / seconds, megabytes
 
 
@@ -38,9 +42,9 @@ def delays_ms(stage):
     for n in range(300):
         time.sleep(dice.uniform(0, 0.15))
         shop.send(qvard(f"o{1000000 + n}"))
-    wait_until(lambda: shop.count("jobs", "state = 'done'") == 300, "the jobs")
+    wait_until(lambda: shop.count("outbox", "state = 'done'") == 300, "the jobs")
     return [float(ms) for ms in shop.sql("SELECT 1000 * (output::numeric - extract(epoch FROM created_at))"
-                                         " FROM paidonce.jobs JOIN paidonce.job_attempts ON job_seq = seq").split()]
+                                         " FROM paidonce.outbox_jobs JOIN paidonce.outbox_attempts ON job_seq = seq").split()]
 
 
 def measure(stage):

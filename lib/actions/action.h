@@ -1,0 +1,25 @@
+/* What a person does by hand, from the command line or the console. Each action is logged with who
+ * did it and why, in the transaction that does it, and does nothing more if it is repeated. */
+#ifndef ACTIONS_ACTION_H
+#define ACTIONS_ACTION_H
+
+#include "config/config.h"
+#include "store/db.h"
+
+struct action {
+    const struct config *config;
+    struct db *db;
+    struct arena *arena; /* for what an action returns */
+    const char *actor, *reason;
+};
+
+/* The configured source of that name or, for "manual", that of money which passed through no
+ * provider. NULL with CAUSE_USAGE if there is none. */
+const struct source *action_source(const struct config *config, const char *name,
+                                   struct error *err);
+
+/* `detail` may be NULL. */
+bool action_log(struct action action, const char *command, const char *subject, const char *detail,
+                struct error *err);
+
+#endif

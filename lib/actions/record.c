@@ -1,0 +1,93 @@
+#include "actions/record.h"
+
+#include "base/encoding.h"
+#include "store/receive.h"
+
+#include <string.h>
+
+static bool read_fact(const char *name, enum fact *fact, struct error *err) {
+    static const enum fact facts[] = {
+        FACT_PAID, FACT_REFUND, FACT_CHARGEBACK, FACT_CHARGEBACK_REVERSED, FACT_CREDIT, FACT_DEBIT};
+    const char *names[COUNT(facts)];
+    for (size_t i = 0; i < COUNT(facts); i++)
+        names[i] = fact_kinds[facts[i]].name;
+    size_t index;
+    if (!settings_choose(name, names, COUNT(names), &index, err)) {
+        error_wrap(err, "FACT");
+        err->cause = CAUSE_USAGE;
+        return false;
+    }
+    *fact = facts[index];
+    return true;
+}
+
+static bool read_fields(struct arena *arena, const struct entry *entry,
+                        const struct fact_kind *kind, struct event *event, struct error *err) {
+    unsigned needs = kind->needs | BIT(FIELD_AMOUNT) | BIT(FIELD_CURRENCY);
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        const char *name = field_kinds[field].name, *value = entry->fields[field];
+        if (value == NULL && (needs & BIT(field)))
+            return FAIL(err, CAUSE_USAGE, "%s needs --%s", kind->name, name);
+        if (value != NULL && !((needs | kind->takes) & BIT(field)))
+            return FAIL(err, CAUSE_USAGE, "%s takes no --%s", kind->name, name);
+        if (value != NULL &&
+            (*value == '\0' || strlen(value) > ID_BYTES || !text_is_utf8(span_of(value))))
+            return FAIL(err, CAUSE_USAGE, "--%s takes 1 to %d bytes of UTF-8", name, ID_BYTES);
+        event->fields[field] = value;
+    }
+    if (kind == &fact_kinds[FACT_PAID] &&
+        !event->fields[FIELD_ORDER] == !event->fields[FIELD_ACCOUNT])
+        return FAIL(err, CAUSE_USAGE, "paid needs either --order or --account");
+
+    struct amount amount;
+    char *currency = arena_alloc(arena, CURRENCY_SIZE);
+    if (!amount_parse(event->fields[FIELD_AMOUNT], 0, &amount, err))
+        return FAIL(err, CAUSE_USAGE, "--amount takes a decimal without a sign, such as 1234.50");
+    if (!currency_parse(event->fields[FIELD_CURRENCY], currency))
+        return FAIL(err, CAUSE_USAGE, "--currency takes a code such as EUR");
+    event->fields[FIELD_AMOUNT] = amount_format(&amount, arena_alloc(arena, AMOUNT_TEXT_SIZE));
+    event->fields[FIELD_CURRENCY] = currency;
+    return true;
+}
+
+/* The same entry has the same id, so that a repeat is a duplicate. */
+static const char *event_id(struct arena *arena, const struct event *event) {
+    const char *all = event->type;
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        const char *value = event->fields[field] ? event->fields[field] : "";
+        all = arena_printf(arena, "%s %zu:%s", all, strlen(value), value);
+    }
+    return arena_printf(arena, "manual:%.24s", sha256_hex(arena, span_of(all)));
+}
+
+static bool check_and_log(struct action action, const struct source *source,
+                          const struct event *event, struct error *err) {
+    const char *const *fields = event->fields;
+    return db_exec(action.db, "SELECT paidonce.manual_check($1, $2)",
+                   DB_ARGS(source->scope, event->id), err) &&
+           action_log(action, "record",
+                      fields[fields[FIELD_PAYMENT] ? FIELD_PAYMENT : FIELD_ACCOUNT],
+                      arena_printf(action.arena, "%s %s %s", event->type, fields[FIELD_AMOUNT],
+                                   fields[FIELD_CURRENCY]),
+                      err);
+}
+
+bool action_record(struct action action, const struct source *source, const struct entry *entry,
+                   struct recorded *recorded, struct error *err) {
+    enum fact fact;
+    if (!read_fact(entry->fact, &fact, err))
+        return false;
+    struct event event = {
+        .type = fact_kinds[fact].name, .occurred_at = entry->occurred_at, .facts = BIT(fact)};
+    if (!read_fields(action.arena, entry, &fact_kinds[fact], &event, err) ||
+        !db_begin(action.db, DB_WRITE, err))
+        return false;
+    event.id = event_id(action.arena, &event);
+    const char *decision =
+        store_receive(action.db, action.arena,
+                      &(struct arrival){.source = source, .via = VIA_MANUAL}, &event, err);
+    *recorded = (struct recorded){event.id, decision};
+    bool ok = decision != NULL &&
+              (strcmp(decision, "duplicate") == 0 || check_and_log(action, source, &event, err));
+    return db_end(action.db, ok, err);
+}

@@ -1,0 +1,23 @@
+/* Booking money that no webhook reports. */
+#ifndef ACTIONS_RECORD_H
+#define ACTIONS_RECORD_H
+
+#include "actions/action.h"
+
+/* As a person typed it. */
+struct entry {
+    const char *fact;
+    const char *fields[FIELD_COUNT]; /* NULL where none was given */
+    int64_t occurred_at;             /* unix seconds; 0 for now */
+};
+
+struct recorded {
+    const char *event_id, *decision;
+};
+
+/* An entry that is incomplete fails with CAUSE_USAGE, and one that looks like a slip with
+ * CAUSE_INPUT. */
+bool action_record(struct action action, const struct source *source, const struct entry *entry,
+                   struct recorded *recorded, struct error *err);
+
+#endif

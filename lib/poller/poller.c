@@ -1,0 +1,195 @@
+#include "poller/poller.h"
+
+#include "base/clock.h"
+#include "poller/complaint.h"
+#include "poller/upkeep.h"
+#include "poller/worker_pool.h"
+#include "process/child.h"
+#include "store/mapping.h"
+
+#include <sys/utsname.h>
+
+enum {
+    AFTER_JOBS_MS = 30000, /* for the upkeep that ends a pass */
+    LINGER_MS = 10000,
+    HEARTBEAT_MS = 10000,
+    SURVEY_TIMEOUT_MS = 10000,
+    OUTAGE_PAUSE_MS = 1000,
+    FAILURES_BORNE = 20, /* of its processes, in a single pass */
+};
+
+struct poller {
+    struct poller_options options;
+    struct config *config;
+    struct db *db;
+    struct watch refused; /* the files of a changed configuration that was no good */
+    struct worker_pool pool;
+    struct upkeep upkeep;
+    int64_t heartbeat_due_ms;
+    int failures; /* of its processes */
+};
+
+/* Keeps the configuration that it has, unless the new one is good. */
+static bool load(struct poller *poller, struct error *err) {
+    watch_free(&poller->refused);
+    struct config *config = NULL;
+    struct db *db = db_open_configured(poller->options.config_path, CONFIG_WITH_SECRETS, &config,
+                                       &poller->refused, err);
+    if (db == NULL)
+        return false;
+    db_close(poller->db);
+    config_free(poller->config);
+    poller->config = config;
+    poller->db = db;
+    poller->heartbeat_due_ms = 0;
+    db_set_timeout(db, SURVEY_TIMEOUT_MS);
+    return true;
+}
+
+static void stop_children(struct poller *poller) {
+    worker_pool_stop(&poller->pool);
+    upkeep_stop(&poller->upkeep);
+}
+
+static void reload_if_changed(struct poller *poller) {
+    struct error err;
+    if (!watch_changed(poller->refused.count > 0 ? &poller->refused : &poller->config->watch))
+        return;
+    if (load(poller, &err)) {
+        stop_children(poller); /* their successors have the new one */
+        return;
+    }
+    error_wrap(&err, "keeping the last good configuration");
+    complain(&err);
+}
+
+/* Hands the database the settings that it needs, such as who handles what, and records that a
+ * poller is alive. */
+static bool heartbeat(struct poller *poller, struct error *err) {
+    if (clock_ms() < poller->heartbeat_due_ms)
+        return true;
+    struct utsname host = {0};
+    uname(&host);
+    struct arena arena = {0};
+    bool ok = db_exec(poller->db, "CALL paidonce.heartbeat($1, $2)",
+                      DB_ARGS(host.nodename, mapping_of_settings(&arena, poller->config)), err);
+    arena_free(&arena);
+    if (ok)
+        poller->heartbeat_due_ms = clock_ms() + HEARTBEAT_MS;
+    return ok;
+}
+
+static bool look_for_jobs(struct poller *poller, const char *retries_until, struct error *err) {
+    struct worker_settings settings = {.config = poller->config,
+                                       .retries_until = retries_until,
+                                       .linger_ms = poller->options.follow ? LINGER_MS : 0};
+    return heartbeat(poller, err) && worker_pool_fill(&poller->pool, poller->db, settings, err);
+}
+
+static bool start_upkeep(struct poller *poller, enum upkeep_phase phase, bool database_up,
+                         int64_t deadline_ms, struct error *err) {
+    struct task_context context = {poller->config, database_up ? poller->db : NULL, deadline_ms};
+    return upkeep_start(&poller->upkeep, phase, context, err);
+}
+
+static void await_children(struct poller *poller, int64_t timeout_ms) {
+    struct error err;
+    bool ok;
+    child_await(timeout_ms);
+    for (pid_t ended; (ended = child_reap(&ok, &err)) != 0;) {
+        poller->failures += !ok;
+        if (err.cause != CAUSE_NONE)
+            complain(&err);
+        worker_pool_forget(&poller->pool, ended);
+        upkeep_forget(&poller->upkeep, ended);
+    }
+}
+
+static bool is_idle(const struct poller *poller) {
+    return worker_pool_is_idle(&poller->pool) && upkeep_is_idle(&poller->upkeep);
+}
+
+static bool in_time(const struct poller *poller) {
+    return !process_stopping() && clock_ms() < poller->options.deadline_ms;
+}
+
+static int64_t pause_ms(const struct poller *poller) {
+    return poller->pool.has_more ? 1 : WORKER_POLL_MS;
+}
+
+static void wind_down(struct poller *poller) {
+    stop_children(poller);
+    while (!is_idle(poller))
+        await_children(poller, WORKER_POLL_MS);
+}
+
+static bool follow(struct poller *poller) {
+    while (in_time(poller)) {
+        struct error err;
+        reload_if_changed(poller);
+        bool ok = look_for_jobs(poller, "infinity", &err);
+        if (!ok)
+            complain(&err);
+        if (!start_upkeep(poller, UPKEEP_FOLLOW, ok, 0, &err))
+            complain(&err);
+        poller->failures = 0;
+        await_children(poller, ok ? pause_ms(poller) : OUTAGE_PAUSE_MS);
+        if (poller->failures > 0) /* what made it fail may do the same to the next */
+            clock_sleep_ms(WORKER_POLL_MS);
+    }
+    wind_down(poller);
+    return true;
+}
+
+/* Until no job is left, and no task that could make one. A job that fails waits for the next pass.
+ */
+static bool run_due_jobs(struct poller *poller, struct error *err) {
+    struct arena arena = {0};
+    const char *began =
+        db_value(poller->db, &arena, "SELECT to_jsonb(now()) #>> '{}'", DB_NO_ARGS, err);
+    bool ok = began != NULL;
+    while (ok && in_time(poller) && poller->failures < FAILURES_BORNE) {
+        ok = look_for_jobs(poller, began, err) &&
+             start_upkeep(poller, UPKEEP_BESIDE_JOBS, true, poller->options.deadline_ms, err);
+        if (is_idle(poller) && !poller->pool.has_more)
+            break;
+        await_children(poller, pause_ms(poller));
+    }
+    arena_free(&arena);
+    wind_down(poller);
+    return ok;
+}
+
+static bool finish_pass(struct poller *poller, struct error *err) {
+    int64_t deadline_ms = clock_ms() + AFTER_JOBS_MS;
+    bool ok = true;
+    while (!process_stopping() &&
+           (ok = start_upkeep(poller, UPKEEP_AFTER_JOBS, true, deadline_ms, err)) &&
+           !is_idle(poller))
+        await_children(poller, WORKER_POLL_MS);
+    wind_down(poller);
+    return ok;
+}
+
+static bool pass(struct poller *poller) {
+    struct error err;
+    bool ran = run_due_jobs(poller, &err);
+    if (!ran)
+        complain(&err);
+    bool finished = finish_pass(poller, &err);
+    if (!finished)
+        complain(&err);
+    return ran && finished && poller->failures == 0;
+}
+
+bool poller_run(struct poller_options options, struct error *err) {
+    struct poller poller = {.options = options};
+    process_catch_signals();
+    complaints_open(options.print);
+    bool ok = load(&poller, err) && (options.follow ? follow(&poller) : pass(&poller));
+    worker_pool_free(&poller.pool);
+    db_close(poller.db);
+    config_free(poller.config);
+    watch_free(&poller.refused);
+    return ok;
+}

@@ -1,0 +1,71 @@
+#include "base/clock.h"
+#include "poller/complaint.h"
+#include "poller/task.h"
+#include "reconcile/api.h"
+#include "reconcile/walk.h"
+
+static const struct api *usable_api(const struct source *source) {
+    return source->api_keys.count > 0 ? api_of(source) : NULL;
+}
+
+static struct reconciliation applying(const struct task_context *context,
+                                      const struct source *source) {
+    return (struct reconciliation){
+        .config = context->config, .db = context->db, .source = source, .apply = true};
+}
+
+/* Other items go when their cause does. A thin event's is closed, so that a resend leaves it so. */
+static bool look_up(const struct task_context *context, const struct rows *item,
+                    struct error *err) {
+    struct reconciliation run =
+        applying(context, config_source(context->config, rows_text(item, 0, "source")));
+    const char *reason = rows_text(item, 0, "reason"), *object = rows_text(item, 0, "object");
+    struct arena arena = {0};
+    bool ok = api_of(run.source)->look_up(&run, &arena, reason, object ? object : "", err) &&
+              (!text_equal(reason, "lookup") ||
+               db_exec(context->db,
+                       "UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = $1",
+                       DB_ARGS(rows_text(item, 0, "id")), err));
+    arena_free(&arena);
+    return ok;
+}
+
+bool task_look_up(const struct task_context *context, struct error *err) {
+    struct json_object *names = memory_must(json_object_new_array());
+    for (size_t i = 0; i < context->config->sources.count; i++) {
+        const struct source *source = &context->config->sources.items[i];
+        if (usable_api(source) != NULL && usable_api(source)->look_up != NULL)
+            json_object_array_add(names, json_object_new_string(source->name));
+    }
+    struct arena arena = {0};
+    bool ok = true, more = json_object_array_length(names) > 0;
+    const char *sources = json_finish(&arena, names);
+    while (ok && more && clock_ms() < context->deadline_ms) {
+        struct rows *item =
+            db_query(context->db, "SELECT * FROM paidonce.lookup_claim($1)", DB_ARGS(sources), err);
+        more = item != NULL && rows_count(item) > 0;
+        /* An API that is out of reach is so for the next item too. */
+        ok = item != NULL && (!more || look_up(context, item, err) ||
+                              (err->cause != CAUSE_NETWORK && task_carry_on(err)));
+        rows_free(item);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool task_reconcile(const struct task_context *context, struct error *err) {
+    for (size_t i = 0; i < context->config->sources.count; i++) {
+        struct reconciliation run = applying(context, &context->config->sources.items[i]);
+        if (usable_api(run.source) != NULL && !walk_if_due(&run, context->deadline_ms, err) &&
+            !task_carry_on(err))
+            return false;
+        if (run.has_gap) {
+            error_set(err, CAUSE_INPUT,
+                      "source %s: the API no longer reaches back to the last reconciliation; cover "
+                      "the gap with `paidonce reconcile --csv`",
+                      run.source->name);
+            complain(err);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,84 @@
+-- What needs a person: opening and closing items.
+
+-- Asks a person about an event, once per reason. Without a reason it does nothing.
+CREATE OR REPLACE FUNCTION paidonce.attention_raise(e paidonce.event, p_reason text, p_detail text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id, order_id, event_id, detail)
+    SELECT p_reason, e.scope, e.event_id, e.source, e.payment_id, e.reference, e.event_id, p_detail
+    WHERE p_reason IS NOT NULL
+    ON CONFLICT (subject, scope, reason) DO UPDATE SET detail = p_detail WHERE attention_items.detail <> p_detail;
+END $$;
+
+-- Of a family of reasons, leaves open for the payment just those that are wanted. NULLs are skipped.
+CREATE OR REPLACE FUNCTION paidonce.attention_sync(p paidonce.payments, p_family text[], p_wanted text[])
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_wanted text[] := array_remove(p_wanted, NULL);
+BEGIN
+    DELETE FROM paidonce.attention_items
+    WHERE subject = p.payment_id AND scope = p.scope AND resolved_at IS NULL
+      AND reason = ANY (p_family) AND reason <> ALL (v_wanted);
+    IF v_wanted <> '{}' THEN
+        INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id)
+        SELECT unnest(v_wanted), p.scope, p.payment_id, p.source, p.payment_id
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN true;
+END $$;
+
+-- Opens and closes the items that follow from a locked payment alone.
+CREATE OR REPLACE FUNCTION paidonce.payment_flag(p paidonce.payments) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_reasons text[] := ARRAY[CASE
+        WHEN p.state <> 'paid' OR paidonce.payment_returned(p) THEN NULL
+        WHEN p.order_id IS NULL AND (p.account IS NULL OR p.amount IS NULL) THEN 'unknown_order'
+        WHEN p.fit IN ('short', 'currency') THEN 'amount_mismatch'
+        WHEN p.fit = 'over' AND p.amount - p.refunded > p.owed THEN 'overpaid' END];
+BEGIN
+    IF p.has_facts THEN
+        SELECT v_reasons || ARRAY[
+            CASE WHEN p.state <> 'paid' AND
+                      (p.refunded > 0 OR bool_or(fact IN ('dispute', 'chargeback', 'chargeback_reversed')))
+                 THEN 'unknown_payment' END,
+            CASE WHEN p.refunded > p.amount OR bool_or(fact LIKE 'refund%' AND currency <> p.currency) OR
+                      (paidonce.refund_totals(p.scope, p.payment_id, p.currency)).disagree THEN 'refund_mismatch' END]
+        INTO v_reasons FROM paidonce.payment_facts WHERE payment_id = p.payment_id AND scope = p.scope;
+    END IF;
+    RETURN paidonce.attention_sync(p, '{unknown_order,amount_mismatch,overpaid,unknown_payment,refund_mismatch}',
+                                   CASE WHEN p.is_foreign THEN '{}' ELSE v_reasons END);
+END $$;
+
+-- Asks a person about each payment that covers a locked order but is not the one that pays it, and about one that
+-- pays it for a second time.
+CREATE OR REPLACE FUNCTION paidonce.order_flag(o paidonce.shop_order) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM paidonce.attention_sync(p, '{already_paid,not_payable,paid_again}', ARRAY[CASE
+        WHEN NOT paidonce.payment_covers(p) THEN NULL
+        WHEN s.covered AND paidonce.payment_key(p) = ANY (s.paid_by) THEN CASE WHEN s.paid_again THEN 'paid_again' END
+        WHEN s.covered OR o.is_paid THEN 'already_paid'
+        ELSE 'not_payable' END])
+    FROM paidonce.payments p LEFT JOIN paidonce.settlements s ON s.order_id = o.id WHERE p.order_id = o.id
+    ORDER BY p.matched_at;
+END $$;
+
+-- The shop's database would not read or change the payment's order. The poller tries again while this is open.
+CREATE OR REPLACE FUNCTION paidonce.attention_refused(p paidonce.payments, p_refusal text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO paidonce.attention_items AS a (reason, scope, subject, source, payment_id, detail)
+    VALUES ('order_refused', p.scope, p.payment_id, p.source, p.payment_id, p_refusal)
+    ON CONFLICT (subject, scope, reason) DO UPDATE SET detail = p_refusal, resolved_at = NULL, lookup_at = now();
+    PERFORM paidonce.attention_sync(p, '{unknown_order}', '{}');
+END $$;
+
+-- A run has been given up. Its job has one item, however many of its runs are dead.
+CREATE OR REPLACE FUNCTION paidonce.attention_dead(r paidonce.outbox_runs, p_status text) RETURNS void
+LANGUAGE sql AS $$
+    INSERT INTO paidonce.attention_items (reason, scope, subject, source, order_id, job_seq, detail)
+    SELECT 'dead_job', '', j.seq, j.source, j.order_id, j.seq,
+           concat('the ', j.topic, ' job failed ', r.attempts, ' times', ' in handler ' || nullif(r.handler, ''),
+                  ', last with: ', p_status)
+    FROM paidonce.outbox_jobs j WHERE j.seq = r.job_seq
+    ON CONFLICT (subject, scope, reason) DO UPDATE SET since = now(), resolved_at = NULL, detail = excluded.detail
+$$;

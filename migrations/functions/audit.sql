@@ -1,0 +1,194 @@
+-- `paidonce audit`.
+
+-- Derives again, from the stored rows, all that must hold, and returns each violation. Call it in a
+-- REPEATABLE READ transaction, or while nothing arrives.
+CREATE OR REPLACE FUNCTION paidonce.audit() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM paidonce.audit_ledger() UNION ALL
+    SELECT * FROM paidonce.audit_events() UNION ALL
+    SELECT * FROM paidonce.audit_payments() UNION ALL
+    SELECT * FROM paidonce.audit_orders() UNION ALL
+    SELECT * FROM paidonce.audit_jobs() UNION ALL
+    SELECT * FROM paidonce.audit_accounts()
+$$;
+
+-- One entry per event and per operation, each well formed and backed by an event.
+CREATE OR REPLACE FUNCTION paidonce.audit_ledger() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT 'event_booked_twice', event_id, 'entries ' || string_agg(id::text, ', ' ORDER BY id)
+    FROM paidonce.ledger_entries GROUP BY event_id, scope HAVING count(*) > 1
+    UNION ALL
+    SELECT 'operation_booked_twice', subject, operation || ' in entries ' || string_agg(id::text, ', ' ORDER BY id)
+    FROM paidonce.ledger_entries GROUP BY subject, scope, operation HAVING count(*) > 1
+    UNION ALL
+    SELECT 'entry_without_event', l.event_id, format('entry %s; its event is %s', l.id, coalesce(e.decision, 'missing'))
+    FROM paidonce.ledger_entries l LEFT JOIN paidonce.event_log e USING (event_id, scope)
+    WHERE e.decision IS NULL OR e.decision IN ('ignored', 'unreadable', 'wrong_mode', 'needs_review')
+    UNION ALL
+    SELECT 'entry_without_payment', l.subject, 'entry ' || l.id
+    FROM paidonce.ledger_entries l
+    WHERE l.account IS NULL
+      AND NOT EXISTS (SELECT FROM paidonce.payments p WHERE p.payment_id = l.subject AND p.scope = l.scope)
+    UNION ALL
+    SELECT 'malformed_entry', subject, format('entry %s: a %s of %s', id, kind, coalesce(amount::text, 'no amount'))
+    FROM paidonce.ledger_entries
+    WHERE (amount IS NULL) <> (amount_basis = 'unknown') OR amount = 'NaN'
+       OR CASE WHEN kind IN ('payment', 'refund_reversed', 'chargeback_reversed', 'credit', 'debit_reversed')
+               THEN amount < 0
+               WHEN kind IN ('payment_reversed', 'refund', 'chargeback', 'credit_reversed', 'debit') THEN amount > 0
+               ELSE true END
+    UNION ALL
+    SELECT 'ledger_unprotected', guard, 'is missing or disabled'
+    FROM unnest('{append_only,one_entry_per_event,one_entry_per_operation}'::text[]) guard
+    WHERE guard NOT IN (SELECT tgname FROM pg_trigger
+                        WHERE tgrelid = 'paidonce.ledger_entries'::regclass AND tgenabled IN ('O', 'A')
+                        UNION ALL SELECT conname FROM pg_constraint
+                        WHERE conrelid = 'paidonce.ledger_entries'::regclass)
+$$;
+
+-- Every fact of every applied event has left its row. Where that row is a payment or a fact about
+-- one, audit_payments follows it to the ledger.
+CREATE OR REPLACE FUNCTION paidonce.audit_events() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    WITH stated AS (
+        SELECT event_id, scope, subject, item_id, unnest(facts) COLLATE "C" AS fact FROM paidonce.event_log
+        WHERE decision NOT IN ('ignored', 'unreadable', 'wrong_mode')
+    ), lost AS (
+        SELECT * FROM stated s WHERE fact IN ('paid', 'pending', 'failed') AND NOT EXISTS (
+            SELECT FROM paidonce.payments p
+            WHERE p.payment_id = s.subject AND p.scope = s.scope AND (s.fact <> 'paid' OR p.state = 'paid'))
+        UNION ALL
+        SELECT * FROM stated s WHERE fact ~ '^(refund|dispute|chargeback|payment_reversed)' AND NOT EXISTS (
+            SELECT FROM paidonce.payment_facts f
+            WHERE f.payment_id = s.subject AND f.scope = s.scope AND f.fact = s.fact
+              AND (f.item_id = s.item_id) IS NOT FALSE)
+        UNION ALL
+        SELECT * FROM stated s WHERE fact ~ '^(credit|debit)'
+           AND NOT EXISTS (SELECT FROM paidonce.ledger_entries l
+                           WHERE l.subject = s.item_id AND l.scope = s.scope AND l.operation = s.fact)
+           AND NOT EXISTS (SELECT FROM paidonce.early_reversals r
+                           WHERE r.item_id = s.item_id AND r.scope = s.scope AND r.kind || '_reversed' = s.fact)
+        UNION ALL
+        SELECT * FROM stated s WHERE fact = 'message' AND NOT EXISTS (
+            SELECT FROM paidonce.inbox m WHERE m.message_id = s.subject AND m.scope = s.scope)
+    )
+    SELECT 'event_not_booked', event_id, format('its fact "%s" about %s has left no row', fact, subject) FROM lost
+$$;
+
+-- The ledger holds, for each payment, exactly what its row and its facts say.
+CREATE OR REPLACE FUNCTION paidonce.audit_payments() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    WITH refunds AS (
+        SELECT *, (paidonce.refund_totals(scope, payment_id, currency)).refunded
+        FROM (SELECT DISTINCT payment_id, scope, currency FROM paidonce.payment_facts
+              WHERE fact IN ('refund', 'refund_total')) _
+    ), expected (payment_id, scope, what, currency, amount) AS (
+        SELECT payment_id, scope, 'paid', currency, amount FROM paidonce.payments
+        WHERE state = 'paid' AND (amount IS NOT NULL OR order_id IS NOT NULL)
+        UNION ALL
+        SELECT payment_id, scope, 'returned', currency, -max(amount)
+        FROM (SELECT payment_id, scope, currency, amount FROM paidonce.payments WHERE reversed
+              UNION ALL SELECT payment_id, scope, currency, refunded FROM refunds) _
+        GROUP BY payment_id, scope, currency HAVING max(amount) <> 0
+        UNION ALL
+        SELECT payment_id, scope, fact || ' ' || item_id, coalesce(f.currency, p.currency),
+               coalesce(f.amount, p.amount) * CASE fact WHEN 'chargeback' THEN -1 ELSE 1 END
+        FROM paidonce.payment_facts f JOIN paidonce.payments p USING (payment_id, scope)
+        WHERE fact IN ('chargeback', 'chargeback_reversed') AND (f.amount IS NOT NULL OR p.amount_basis IS NOT NULL)
+    ), booked (payment_id, scope, what, currency, amount) AS (
+        SELECT subject, scope, CASE WHEN kind ~ '^(refund|payment_reversed)' THEN 'returned' ELSE operation END,
+               currency, sum(amount)
+        FROM paidonce.ledger_entries WHERE account IS NULL
+        GROUP BY 1, 2, 3, 4 HAVING sum(amount) <> 0 OR bool_and(kind !~ '^(refund|payment_reversed)')
+    )
+    SELECT CASE WHEN b.what IS NULL THEN 'payment_not_booked' ELSE 'payment_booked_wrongly' END,
+           coalesce(e.payment_id, b.payment_id),
+           format('%s: expected %s, booked %s', coalesce(e.what, b.what),
+                  coalesce(nullif(concat_ws(' ', e.amount, e.currency), ''), 'nothing'),
+                  coalesce(nullif(concat_ws(' ', b.amount, b.currency), ''), 'nothing'))
+    FROM expected e FULL JOIN booked b ON (b.payment_id, b.scope, b.what) = (e.payment_id, e.scope, e.what)
+     AND CASE WHEN e.what = 'returned' THEN e.currency IS NOT DISTINCT FROM b.currency ELSE true END
+    WHERE e.what IS NULL OR b.what IS NULL OR e.amount IS DISTINCT FROM b.amount OR e.currency <> b.currency
+    UNION ALL
+    SELECT 'refund_total_wrong', p.payment_id,
+           format('stands at %s, but its refunds come to %s', p.refunded, coalesce(sum(r.refunded), 0))
+    FROM paidonce.payments p
+    LEFT JOIN refunds r ON r.payment_id = p.payment_id AND r.scope = p.scope AND r.currency = p.currency
+    WHERE p.currency IS NOT NULL
+    GROUP BY p.payment_id, p.scope HAVING p.refunded <> coalesce(sum(r.refunded), 0)
+$$;
+
+-- One settlement per order that is paid for, on enough money, and with its job. The state column is not checked: once
+-- an order is settled, it is the shop's to move on.
+CREATE OR REPLACE FUNCTION paidonce.audit_orders() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    WITH money AS (
+        SELECT order_id, bool_or(paidonce.payment_covers(p)) AS stands,
+               bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (amount < owed) IS NOT TRUE)) AS sufficed,
+               bool_or(a.id IS NOT NULL) AS asked
+        FROM paidonce.payments p
+        LEFT JOIN (SELECT id, subject, scope AS item_scope FROM paidonce.attention_items
+                   WHERE reason IN ('already_paid', 'not_payable', 'order_refused')) a
+          ON a.subject = p.payment_id AND a.item_scope = p.scope
+        WHERE order_id IS NOT NULL GROUP BY order_id
+    ), fulfilments AS (
+        SELECT j.order_id, count(DISTINCT seq) AS jobs, bool_or(state = 'cancelled' AND NOT by_hand) AS stopped
+        FROM paidonce.outbox_jobs j LEFT JOIN paidonce.outbox_runs ON job_seq = seq
+        WHERE j.topic = 'order.paid' GROUP BY j.order_id
+    )
+    SELECT v.violation, order_id, v.detail
+    FROM money FULL JOIN fulfilments USING (order_id) FULL JOIN paidonce.settlements USING (order_id),
+    LATERAL (VALUES
+        (jobs > 1, 'fulfilled_twice', jobs || ' order.paid jobs'),
+        ((jobs > 0 OR covered) AND sufficed IS NOT TRUE, 'fulfilled_unpaid', 'no payment was enough for it'),
+        (stands AND NOT asked AND covered IS NULL, 'settlement_missing', 'it is paid for, but was never settled'),
+        (stands AND NOT asked AND (stopped OR (jobs IS NULL AND (settled_at <= paidonce.purged_until()) IS NOT TRUE)),
+         'fulfilment_missing', 'it is paid for, but has no live order.paid job'),
+        (stands AND NOT asked AND NOT covered, 'refund_state_wrong', 'it stands as refunded, but a payment covers it'),
+        (sufficed AND NOT stands AND covered,
+         'refund_state_wrong', 'its money has gone back, but it does not stand as refunded')
+    ) AS v (violated, violation, detail)
+    WHERE v.violated
+$$;
+
+-- Every job has a run, and a run that is held back has one before it that will wake it.
+CREATE OR REPLACE FUNCTION paidonce.audit_jobs() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT 'job_without_run', id, 'no handler will get this ' || topic || ' job'
+    FROM paidonce.outbox_jobs WHERE NOT EXISTS (SELECT FROM paidonce.outbox_runs WHERE job_seq = seq)
+    UNION ALL
+    SELECT 'job_stuck', id, 'it waits for an earlier job of its order, and there is none'
+    FROM (SELECT job_seq, held_back, row_number() OVER (PARTITION BY order_id, handler ORDER BY job_seq) AS place
+          FROM paidonce.outbox_runs WHERE state = 'pending') r JOIN paidonce.outbox_jobs ON seq = job_seq
+    WHERE held_back AND place = 1
+$$;
+
+-- Balances are the sums of their entries, reversals mirror their originals, and each inbound message
+-- has one job.
+CREATE OR REPLACE FUNCTION paidonce.audit_accounts() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT 'balance_wrong', account,
+           format('%s %s, but its entries come to %s', coalesce(balance, 0), currency, coalesce(total, 0))
+    FROM paidonce.accounts
+    FULL JOIN (SELECT account, currency COLLATE "C", sum(amount) AS total FROM paidonce.ledger WHERE account IS NOT NULL
+               GROUP BY 1, 2) sums
+    USING (account, currency)
+    WHERE coalesce(balance, 0) <> coalesce(total, 0)
+    UNION ALL
+    SELECT 'reversal_wrong', r.subject, format('entry %s does not mirror a %s', r.id, split_part(r.kind, '_', 1))
+    FROM paidonce.ledger_entries r
+    LEFT JOIN paidonce.ledger_entries o
+      ON o.subject = r.subject AND o.scope = r.scope AND o.operation = split_part(r.operation, '_', 1)
+    WHERE r.kind IN ('credit_reversed', 'debit_reversed')
+      AND (o.account, -o.amount, o.currency) IS DISTINCT FROM (r.account, r.amount, r.currency)
+    UNION ALL
+    SELECT 'reversal_not_booked', r.item_id, format('it still waits, though its %s is entry %s', r.kind, o.id)
+    FROM paidonce.early_reversals r
+    JOIN paidonce.ledger_entries o ON o.subject = r.item_id AND o.scope = r.scope AND o.operation = r.kind
+    UNION ALL
+    SELECT 'message_jobs_wrong', m.message_id, count(j.seq) || ' message.received jobs'
+    FROM paidonce.inbox m
+    LEFT JOIN paidonce.outbox_jobs j ON j.subject = m.message_id AND j.scope = m.scope AND j.topic = 'message.received'
+    WHERE m.status = 'received' AND m.created_at > paidonce.purged_until()
+    GROUP BY m.message_id, m.scope HAVING count(j.seq) <> 1
+$$;

@@ -1,0 +1,101 @@
+-- Installing and connecting.
+
+-- The last step of `migrate`: records the mode, binds the orders table and renews the grants.
+CREATE OR REPLACE PROCEDURE paidonce.install(p_mode text, p_orders jsonb) LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO paidonce.installation AS i (mode, orders) VALUES (p_mode, p_orders)
+    ON CONFLICT (only_row) DO UPDATE SET orders = p_orders WHERE i.mode = p_mode;
+    IF NOT FOUND THEN
+        RAISE 'this schema was installed in the other mode, and keeps it so that test and real money never mix; '
+              'give % mode a schema or a database of its own',
+            p_mode USING ERRCODE = 'PO003', TABLE = 'database', COLUMN = 'mode';
+    END IF;
+
+    IF p_orders->>'table' IS NULL AND to_regclass('paidonce.orders') IS NULL THEN
+        CREATE TABLE paidonce.orders (
+            id text PRIMARY KEY,
+            state text DEFAULT 'pending',
+            amount numeric,
+            currency text
+        );
+    END IF;
+    CALL paidonce.orders_bind(jsonb_build_object('table', 'paidonce.orders') || jsonb_strip_nulls(p_orders));
+    CALL paidonce.grants_renew();
+END $$;
+
+-- Takes over the settings that SQL needs. `migrate` and the poller call it.
+CREATE OR REPLACE PROCEDURE paidonce.configure(p_settings jsonb) LANGUAGE plpgsql AS $$
+DECLARE
+    v_wait_for interval := make_interval(secs => (p_settings->>'wait_for')::bigint);
+BEGIN
+    UPDATE paidonce.installation SET wait_for = v_wait_for WHERE wait_for <> v_wait_for;
+    UPDATE paidonce.installation SET handlers = p_settings->'handlers', routing = routing + 1
+    WHERE handlers <> p_settings->'handlers';
+
+    IF (SELECT coalesce(jsonb_object_agg(currency, amount), '{}') FROM paidonce.thresholds) <>
+       (SELECT coalesce(jsonb_object_agg(key, value::numeric), '{}')
+        FROM jsonb_each_text(p_settings->'low_balance')) THEN
+        LOCK paidonce.balances IN EXCLUSIVE MODE;
+        DELETE FROM paidonce.thresholds;
+        INSERT INTO paidonce.thresholds SELECT key, value::numeric FROM jsonb_each_text(p_settings->'low_balance');
+        UPDATE paidonce.balances SET headroom = 0; -- each account's next debit shares it out afresh
+    END IF;
+END $$;
+
+-- A poller is alive, and has these settings.
+CREATE OR REPLACE PROCEDURE paidonce.heartbeat(p_host text, p_settings jsonb) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL paidonce.configure(p_settings);
+    INSERT INTO paidonce.heartbeats (host, beat_at) VALUES (p_host, now())
+    ON CONFLICT (host) DO UPDATE SET beat_at = now();
+END $$;
+
+-- Called once per connection: refuses a program that is newer than the schema, or in the other mode.
+CREATE OR REPLACE FUNCTION paidonce.handshake(p_revision integer, p_mode text) RETURNS void
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    v_revision integer;
+    v_mode text;
+BEGIN
+    SELECT m.revision, i.mode INTO STRICT v_revision, v_mode
+    FROM paidonce.migrations m, paidonce.installation i WHERE m.revision IS NOT NULL;
+    IF v_revision < p_revision THEN
+        RAISE 'the schema is at revision % and this program needs %; run `paidonce migrate`', v_revision, p_revision
+            USING ERRCODE = 'PO001';
+    ELSIF v_mode <> p_mode THEN
+        RAISE 'the schema was installed in % mode, but the configuration says mode = %', v_mode, p_mode
+            USING ERRCODE = 'PO001';
+    END IF;
+END $$;
+
+-- Whether this server takes writes and a poller has run lately. A new installation gets that long for its first pass.
+CREATE OR REPLACE FUNCTION paidonce.healthy(p_silence_s bigint) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT paidonce.write_obstacle() IS NULL AND
+           coalesce((SELECT max(beat_at) FROM paidonce.heartbeats), installed_at) >
+           now() - make_interval(secs => p_silence_s)
+    FROM paidonce.installation
+$$;
+
+-- Why nothing can be written, or NULL. The disk is tried with a result too large for work_mem, which PostgreSQL puts
+-- into a temporary file. Unlike a row, that leaves nothing behind, however often it is asked for.
+CREATE OR REPLACE FUNCTION paidonce.write_obstacle() RETURNS text LANGUAGE plpgsql STABLE SET work_mem = '64kB' AS $$
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RETURN 'the database is a standby';
+    ELSIF current_setting('default_transaction_read_only')::boolean THEN
+        RETURN 'the database is read-only';
+    END IF;
+    PERFORM count(*) FROM generate_series(1, 4000);
+    RETURN NULL;
+EXCEPTION
+    WHEN disk_full THEN
+        RETURN 'the database''s disk is full';
+    WHEN configuration_limit_exceeded THEN -- temp_file_limit, which says nothing of the disk
+        RETURN NULL;
+END $$;
+
+-- A time as every report writes it, whatever the session's time zone and date style.
+CREATE OR REPLACE FUNCTION paidonce.utc(p_time timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT to_char(p_time AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
+$$;

@@ -1,5 +1,0 @@
--- Deliveries per hour, source and decision, up to this moment. An hour may have several rows.
-CREATE OR REPLACE VIEW paidonce.delivery_hours AS
-SELECT * FROM paidonce.delivery_sums
-UNION ALL
-SELECT * FROM paidonce.deliveries_summed(paidonce.summarised_until(), 'infinity');
