@@ -1,11 +1,14 @@
 #include "config/config.h"
 
 #include "base/file.h"
+#include "config/secret.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { LEAST_TOKEN_SIZE = 24 };
 
 static bool read_thresholds(const struct settings_context *context, const char *value, void *target,
                             struct error *err) {
@@ -41,6 +44,10 @@ static const struct setting http_settings[] = {
     {"log", read_log, AT(http.log), "/home/shop/paidonce.log", 0},
     {0},
 };
+static const struct setting api_settings[] = {
+    SECRET_SETTINGS("token", AT(api_tokens), SETTING_REPEATS),
+    {0},
+};
 static const struct setting spool_settings[] = {
     {"dir", setting_path, AT(spool.dir), "/var/spool/paidonce", 0},
     {"max_size", setting_size, AT(spool.max_bytes), "256 MiB", 0},
@@ -57,6 +64,7 @@ static const struct {
     {"orders", orders_settings, AT(orders)},
     {"accounts", accounts_settings, 0},
     {"http", http_settings, 0},
+    {"api", api_settings, 0},
     {"spool", spool_settings, 0},
     {"outbox", outbox_settings, AT(outbox)},
     {"alerts", alerts_settings, AT(alerts)},
@@ -78,9 +86,10 @@ static bool read_section(const struct settings_context *context, const struct in
         if (strcmp(section->kind, sections[i].kind) == 0)
             return settings_apply(context, section, sections[i].settings,
                                   (char *)config + sections[i].offset, err);
-    return INI_FAIL(err, section, NULL,
-                    "unknown section; use [database], [orders], [accounts], [http], [spool], "
-                    "[outbox], [alerts], [retention], [source NAME] or [handler NAME]");
+    return INI_FAIL(
+        err, section, NULL,
+        "unknown section; use [database], [orders], [accounts], [http], [api], [spool], "
+        "[outbox], [alerts], [retention], [source NAME] or [handler NAME]");
 }
 
 /* The section, or an empty one to blame. */
@@ -103,6 +112,12 @@ static bool check_whole(struct config *config, struct ini_file file, struct erro
     if (config->http.max_body_bytes > CONFIG_MAX_BODY_BYTES)
         return INI_FAIL(err, section_of(config, file, "http"), "max_body",
                         "is above the limit; set it to 64 MiB or less");
+    for (size_t i = 0; i < config->api_tokens.count; i++)
+        if (strlen(config->api_tokens.items[i]) < LEAST_TOKEN_SIZE)
+            return INI_FAIL(err, section_of(config, file, "api"), "token",
+                            "is too short, and could be guessed; use at least %d characters, as "
+                            "from `openssl rand -hex 24`",
+                            LEAST_TOKEN_SIZE);
     struct stat spool;
     if (stat(config->spool.dir, &spool) == 0 && (spool.st_mode & S_IWOTH))
         return INI_FAIL(err, section_of(config, file, "spool"), "dir",

@@ -40,6 +40,8 @@ struct config {
         const char *log; /* a file; NULL for the web server's error log */
     } http;
 
+    struct words api_tokens; /* none: the order routes are off */
+
     struct spool_config {
         const char *dir;
         int64_t max_bytes;

@@ -10,7 +10,10 @@ static bool read_currency(const struct settings_context *context, const char *va
     return currency_parse(value, code) || FAIL(err, CAUSE_CONFIG, "is not a currency code");
 }
 
-const struct orders_config orders_defaults = {.wait_for_s = 72 * 3600};
+const struct orders_config orders_defaults = {
+    .update = true, .part_payments = true, .wait_for_s = 72 * 3600};
+
+enum { SQL = SETTING_KEEPS_QUOTES | SETTING_FREE_TEXT };
 
 #define AT(member) offsetof(struct orders_config, member)
 const struct setting orders_settings[] = {
@@ -24,49 +27,88 @@ const struct setting orders_settings[] = {
     {"amount_unit", setting_minor_unit, AT(minor_units), "major", 0},
     {"currency_column", setting_identifier, AT(currency_column), "currency", SETTING_KEEPS_QUOTES},
     {"currency", read_currency, AT(currency), "EUR", 0},
+    {"where", setting_text, AT(where), "o.deleted_at IS NULL", SQL},
+    {"paid_if", setting_text, AT(paid_if), "o.paid_at IS NOT NULL", SQL},
+    {"payable_if", setting_text, AT(payable_if), "o.cancelled_at IS NULL", SQL},
+    {"amount_sql", setting_text, AT(amount_sql), "o.subtotal + o.shipping", SQL},
+    {"currency_sql", setting_text, AT(currency_sql),
+     "(SELECT code FROM currencies WHERE id = o.currency_id)", SQL},
+    {"set_paid", setting_text, AT(set_paid), "paid_at = payment.time", SQL},
+    {"set_refunded", setting_text, AT(set_refunded), "refunded_at = now()", SQL},
+    {"on_paid", setting_qualified_name, AT(on_paid), "public.record_payment", SETTING_KEEPS_QUOTES},
+    {"update", setting_flag, AT(update), "no", 0},
+    {"watch_only", setting_flag, AT(watch_only), "yes", 0},
+    {"part_payments", setting_flag, AT(part_payments), "no", 0},
     {"wait_for", setting_duration, AT(wait_for_s), "72h", 0},
     {0},
 };
 
-enum { REQUIRED_SETTINGS = 4 }; /* the first rows, for a table of the shop's */
+/* Settings that cannot stand together. The first is blamed. */
+static const char *const exclusive[][2] = {
+    {"state_column", "paid_if"},     {"paid", "paid_if"},
+    {"payable", "paid_if"},          {"refunded", "paid_if"},
+    {"amount_sql", "amount_column"}, {"currency", "currency_column"},
+    {"currency", "currency_sql"},    {"currency_sql", "currency_column"},
+};
 
-static bool check_complete(const struct ini_section *section, struct error *err) {
-    for (size_t i = 0; i < REQUIRED_SETTINGS; i++) {
-        const struct setting *setting = &orders_settings[i];
-        if (ini_find(section, setting->key) == NULL)
-            return INI_FAIL(err, section, setting->key, "is missing; add, for example, %s = %s",
-                            setting->key, setting->example);
-    }
-    return true;
+static bool require(const struct ini_section *section, const char *key, struct error *err) {
+    const struct setting *setting = orders_settings;
+    while (!text_equal(setting->key, key))
+        setting++;
+    return ini_find(section, key) != NULL ||
+           INI_FAIL(err, section, key, "is missing; add, for example, %s = %s", key,
+                    setting->example);
 }
 
-bool orders_check(struct orders_config *orders, struct error *err) {
-    static const char *pending[] = {"pending"};
+static bool check_complete(const struct orders_config *orders, struct error *err) {
     const struct ini_section *section = orders->section;
-    if (orders->payable.count == 0)
-        orders->payable = (struct words){pending, COUNT(pending)};
-    if (section->entries.count == (size_t)(ini_find(section, "wait_for") != NULL)) {
-        orders->id_column = "id";
-        orders->state_column = "state";
-        orders->amount_column = "amount";
-        orders->currency_column = "currency";
-        orders->paid = "paid";
-        orders->refunded = "refunded";
-        return true;
-    }
-    if (!check_complete(section, err))
-        return false;
+    for (size_t i = 0; i < COUNT(exclusive); i++)
+        if (ini_find(section, exclusive[i][0]) && ini_find(section, exclusive[i][1]))
+            return INI_FAIL(err, section, exclusive[i][0], "%s is set too; remove one",
+                            exclusive[i][1]);
+    if (!orders->update && (orders->set_paid || orders->set_refunded))
+        return INI_FAIL(err, section, "update",
+                        "set_paid and set_refunded would never run; remove them, or this line");
+    if (orders->minor_units && orders->amount_column == NULL && orders->amount_sql == NULL)
+        return INI_FAIL(err, section, "amount_unit", "there is no amount_column; add one");
+    return require(section, "table", err) && require(section, "id_column", err) &&
+           (orders->paid_if
+                ? !orders->update || require(section, "set_paid", err)
+                : require(section, "state_column", err) && require(section, "paid", err));
+}
+
+static bool check_states(const struct orders_config *orders, struct error *err) {
+    const struct ini_section *section = orders->section;
     if (words_contain(orders->payable, orders->paid) ||
         words_contain(orders->payable, orders->refunded))
         return INI_FAIL(err, section, "payable",
                         "holds the paid or the refunded state; list only states before payment");
     if (words_contain(orders->payable, "*") && orders->payable.count > 1)
         return INI_FAIL(err, section, "payable", "* covers every state; write it alone");
-    if (text_equal(orders->paid, orders->refunded))
-        return INI_FAIL(err, section, "refunded", "is the same as paid; change or remove it");
-    if (orders->currency != NULL && orders->currency_column != NULL)
-        return INI_FAIL(err, section, "currency", "currency_column is set too; remove one");
-    if (orders->minor_units && orders->amount_column == NULL)
-        return INI_FAIL(err, section, "amount_unit", "there is no amount_column; add one");
+    return !text_equal(orders->paid, orders->refunded) ||
+           INI_FAIL(err, section, "refunded", "is the same as paid; change or remove it");
+}
+
+static bool names_a_table(const struct ini_section *section) {
+    static const char *general[] = {"wait_for", "part_payments", "watch_only"};
+    for (size_t i = 0; i < section->entries.count; i++)
+        if (!words_contain((struct words){general, COUNT(general)}, section->entries.items[i].key))
+            return true;
+    return false;
+}
+
+bool orders_check(struct orders_config *orders, struct error *err) {
+    static const char *pending[] = {"pending"};
+    if (orders->payable.count == 0)
+        orders->payable = (struct words){pending, COUNT(pending)};
+    if (names_a_table(orders->section))
+        return check_complete(orders, err) &&
+               (orders->paid_if != NULL || check_states(orders, err));
+    orders->id_column = "id";
+    orders->state_column = "state";
+    orders->amount_column = "amount";
+    orders->currency_column = "currency";
+    orders->paid = "paid";
+    orders->refunded = "refunded";
     return true;
 }

@@ -12,6 +12,10 @@ struct orders_config {
     struct words payable; /* none: pending. A lone "*": anything but paid. */
     bool minor_units;
     const char *currency; /* of every order, where no column has it */
+    /* The owner's SQL, and a function's name. */
+    const char *where, *paid_if, *payable_if, *amount_sql, *currency_sql, *set_paid, *set_refunded;
+    const char *on_paid;
+    bool update, watch_only, part_payments;
     int64_t wait_for_s;
 };
 

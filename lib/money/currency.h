@@ -13,6 +13,9 @@ bool currency_parse(const char *text, char code[CURRENCY_SIZE]);
 /* The decimals of the minor unit by ISO 4217; 2 for a code that it does not list. */
 int currency_decimals(const char *code);
 
+/* The codes of ISO 4217 whose minor unit is a hundredth, with a space after each. */
+extern const char currencies_in_hundredths[];
+
 /* The currencies whose minor unit is not a hundredth. Ends in a row without a code. */
 struct currency_exception {
     const char *code;

@@ -73,7 +73,8 @@ bool api_offer(struct reconciliation *run, struct arena *arena, struct span body
     if (event->verdict == VERDICT_IGNORED)
         return true;
 
-    struct arrival arrival = {.source = run->source, .via = VIA_API, .body = body};
+    struct arrival arrival = {
+        .source = run->source, .via = VIA_API, .body = body, .is_history = run->is_history};
     if (!run->apply && !db_begin(run->db, DB_WRITE, err))
         return false;
     const char *decision = store_receive(run->db, arena, &arrival, event, err);

@@ -28,8 +28,10 @@ static const char *book(struct reconciliation *run, struct arena *arena,
                                      [FIELD_AMOUNT] = amount,
                                      [FIELD_CURRENCY] = payment->currency}};
     event_set_reference(&event, run->source->order_prefix, payment->reference);
-    return store_receive(run->db, arena, &(struct arrival){.source = run->source, .via = VIA_FILE},
-                         &event, err);
+    return store_receive(
+        run->db, arena,
+        &(struct arrival){.source = run->source, .via = VIA_FILE, .is_history = run->is_history},
+        &event, err);
 }
 
 /* The refund goes first, so that an order whose money has gone back is never due to be fulfilled.

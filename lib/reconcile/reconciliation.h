@@ -17,7 +17,8 @@ struct reconciliation {
     struct db *db;
     const struct source *source;
     bool apply;
-    const char *from, *to;                             /* RFC 3339, or NULL */
+    bool is_history;       /* what is booked makes no job, changes no order and asks nobody */
+    const char *from, *to; /* RFC 3339, or NULL */
     void (*tell)(const struct difference *difference); /* may be NULL */
     int64_t compared, found, booked;
     bool has_gap; /* the API no longer reaches back to the last run */

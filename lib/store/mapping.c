@@ -2,23 +2,47 @@
 
 #include "base/json.h"
 
+static struct json_object *decimals_by_currency(struct arena *arena) {
+    struct json_object *decimals = memory_must(json_object_new_object());
+    struct words hundredths = text_split(arena, currencies_in_hundredths, " ");
+    for (size_t i = 0; i < hundredths.count; i++)
+        json_add_integer(decimals, hundredths.items[i], 2);
+    for (const struct currency_exception *row = currency_exceptions; row->code != NULL; row++)
+        json_add_integer(decimals, row->code, row->decimals);
+    return decimals;
+}
+
+/* A setting that is absent, or at its default, has no member. */
 const char *mapping_of_orders(struct arena *arena, const struct orders_config *orders) {
-    struct json_object *mapping = json_object_new_object();
-    json_add_text(mapping, "table", orders->table);
-    json_add_text(mapping, "id_column", orders->id_column);
-    json_add_text(mapping, "state_column", orders->state_column);
-    json_add_text(mapping, "amount_column", orders->amount_column);
-    json_add_text(mapping, "currency_column", orders->currency_column);
-    json_add_text(mapping, "currency", orders->currency);
-    json_add_text(mapping, "paid", orders->paid);
-    json_add_text(mapping, "refunded", orders->refunded);
+    const struct {
+        const char *name, *value;
+    } members[] = {
+        {"table", orders->table},
+        {"id_column", orders->id_column},
+        {"where", orders->where},
+        {"state_column", orders->state_column},
+        {"paid", orders->paid},
+        {"refunded", orders->refunded},
+        {"paid_if", orders->paid_if},
+        {"payable_if", orders->payable_if},
+        {"amount_column", orders->amount_column},
+        {"amount_sql", orders->amount_sql},
+        {"amount_unit", orders->minor_units ? "minor" : NULL},
+        {"currency_column", orders->currency_column},
+        {"currency_sql", orders->currency_sql},
+        {"currency", orders->currency},
+        {"set_paid", orders->set_paid},
+        {"set_refunded", orders->set_refunded},
+        {"on_paid", orders->on_paid},
+        {"read_only", orders->update ? NULL : "yes"},
+        {"watch_only", orders->watch_only ? "yes" : NULL},
+        {"whole_payments_only", orders->part_payments ? NULL : "yes"},
+    };
+    struct json_object *mapping = memory_must(json_object_new_object());
+    for (size_t i = 0; i < COUNT(members); i++)
+        json_add_text(mapping, members[i].name, members[i].value);
     json_add_words(mapping, "payable", orders->payable);
-    if (orders->minor_units) {
-        struct json_object *decimals = json_object_new_object();
-        for (const struct currency_exception *row = currency_exceptions; row->code != NULL; row++)
-            json_add_integer(decimals, row->code, row->decimals);
-        json_object_object_add(mapping, "decimals", decimals);
-    }
+    json_add(mapping, "decimals", decimals_by_currency(arena));
     return json_finish(arena, mapping);
 }
 

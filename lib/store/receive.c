@@ -40,6 +40,7 @@ static const char *event_json(struct arena *arena, const struct arrival *arrival
     json_add_text(object, "is_foreign", event->foreign ? "true" : NULL);
     if (arrival->is_batch || (arrival->via != VIA_WEBHOOK && arrival->via != VIA_MANUAL))
         json_add_boolean(object, "one_of_many", true);
+    json_add_text(object, "is_history", arrival->is_history ? "true" : NULL);
     json_add_text(object, "body_withheld", withholds_body ? "true" : NULL);
     if (event->forward.data != NULL)
         json_add_text(object, "forward",

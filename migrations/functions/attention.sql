@@ -6,7 +6,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id, order_id, event_id, detail)
     SELECT p_reason, e.scope, e.event_id, e.source, e.payment_id, e.reference, e.event_id, p_detail
-    WHERE p_reason IS NOT NULL
+    WHERE p_reason IS NOT NULL AND e.is_history IS NOT TRUE
     ON CONFLICT (subject, scope, reason) DO UPDATE SET detail = p_detail WHERE attention_items.detail <> p_detail;
 END $$;
 
@@ -19,7 +19,7 @@ BEGIN
     DELETE FROM paidonce.attention_items
     WHERE subject = p.payment_id AND scope = p.scope AND resolved_at IS NULL
       AND reason = ANY (p_family) AND reason <> ALL (v_wanted);
-    IF v_wanted <> '{}' THEN
+    IF v_wanted <> '{}' AND NOT p.is_silent THEN
         INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id)
         SELECT unnest(v_wanted), p.scope, p.payment_id, p.source, p.payment_id
         ON CONFLICT DO NOTHING;
@@ -30,11 +30,8 @@ END $$;
 -- Opens and closes the items that follow from a locked payment alone.
 CREATE OR REPLACE FUNCTION paidonce.payment_flag(p paidonce.payments) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    v_reasons text[] := ARRAY[CASE
-        WHEN p.state <> 'paid' OR paidonce.payment_returned(p) THEN NULL
-        WHEN p.order_id IS NULL AND (p.account IS NULL OR p.amount IS NULL) THEN 'unknown_order'
-        WHEN p.fit IN ('short', 'currency') THEN 'amount_mismatch'
-        WHEN p.fit = 'over' AND p.amount - p.refunded > p.owed THEN 'overpaid' END];
+    v_reasons text[] := ARRAY[CASE WHEN p.state = 'paid' AND p.order_id IS NULL AND NOT paidonce.payment_returned(p) AND
+                                        (p.account IS NULL OR p.amount IS NULL) THEN 'unknown_order' END];
 BEGIN
     IF p.has_facts THEN
         SELECT v_reasons || ARRAY[
@@ -45,21 +42,28 @@ BEGIN
                       (paidonce.refund_totals(p.scope, p.payment_id, p.currency)).disagree THEN 'refund_mismatch' END]
         INTO v_reasons FROM paidonce.payment_facts WHERE payment_id = p.payment_id AND scope = p.scope;
     END IF;
-    RETURN paidonce.attention_sync(p, '{unknown_order,amount_mismatch,overpaid,unknown_payment,refund_mismatch}',
+    RETURN paidonce.attention_sync(p, '{unknown_order,unknown_payment,refund_mismatch}',
                                    CASE WHEN p.is_foreign THEN '{}' ELSE v_reasons END);
 END $$;
 
--- Asks a person about each payment that covers a locked order but is not the one that pays it, and about one that
--- pays it for a second time.
+-- Opens and closes the items of each payment of a locked order that follow from how the two fit.
 CREATE OR REPLACE FUNCTION paidonce.order_flag(o paidonce.shop_order) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    s paidonce.settlements := (SELECT t FROM paidonce.settlements t WHERE order_id = o.id);
+    c paidonce.cover := paidonce.order_cover(o.id, s.paid_by);
 BEGIN
-    PERFORM paidonce.attention_sync(p, '{already_paid,not_payable,paid_again}', ARRAY[CASE
-        WHEN NOT paidonce.payment_covers(p) THEN NULL
-        WHEN s.covered AND paidonce.payment_key(p) = ANY (s.paid_by) THEN CASE WHEN s.paid_again THEN 'paid_again' END
-        WHEN s.covered OR o.is_paid THEN 'already_paid'
-        ELSE 'not_payable' END])
-    FROM paidonce.payments p LEFT JOIN paidonce.settlements s ON s.order_id = o.id WHERE p.order_id = o.id
-    ORDER BY p.matched_at;
+    PERFORM paidonce.attention_sync(p, '{already_paid,not_payable,paid_again,amount_mismatch,overpaid}', ARRAY[
+        CASE WHEN paidonce.payment_returned(p) THEN NULL
+             WHEN NOT counts AND NOT paidonce.payment_covers(p) THEN 'amount_mismatch'
+             WHEN counts AND s.covered THEN CASE WHEN s.paid_again AND speaks THEN 'paid_again' END
+             WHEN s.covered OR o.is_paid THEN 'already_paid'
+             ELSE 'not_payable' END,
+        CASE WHEN (p.fit = 'over' AND NOT p.reversed AND p.amount - p.refunded > p.owed) OR
+                  (p.fit = 'short' AND speaks AND (c.payer).amount > p.owed) THEN 'overpaid' END])
+    FROM paidonce.payments p,
+         LATERAL (SELECT (paidonce.payment_key(p) = ANY (c.paid_by)) IS TRUE,
+                         paidonce.payment_key(p) = paidonce.payment_key(c.payer)) AS _ (counts, speaks)
+    WHERE p.order_id = o.id ORDER BY p.matched_at;
 END $$;
 
 -- The shop's database would not read or change the payment's order. The poller tries again while this is open.

@@ -124,12 +124,15 @@ CREATE OR REPLACE FUNCTION paidonce.audit_orders() RETURNS TABLE (violation text
 LANGUAGE sql STABLE AS $$
     WITH money AS (
         SELECT order_id, bool_or(paidonce.payment_covers(p)) AS stands,
-               bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (amount < owed) IS NOT TRUE)) AS sufficed,
-               bool_or(a.id IS NOT NULL) AS asked
-        FROM paidonce.payments p
-        LEFT JOIN (SELECT id, subject, scope AS item_scope FROM paidonce.attention_items
+               bool_or(NOT paidonce.payment_returned(p) AND (paidonce.payment_covers(p) OR is_part)) AS has_money,
+               bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (amount < owed) IS NOT TRUE)) OR
+                   sum(amount) FILTER (WHERE is_part) >= min(owed) FILTER (WHERE is_part) AS sufficed,
+               bool_or(is_asked OR p.is_silent) AS asked
+        FROM paidonce.payments p LEFT JOIN paidonce.settlements s USING (order_id)
+        LEFT JOIN (SELECT DISTINCT subject, scope AS item_scope, true AS is_asked FROM paidonce.attention_items
                    WHERE reason IN ('already_paid', 'not_payable', 'order_refused')) a
-          ON a.subject = p.payment_id AND a.item_scope = p.scope
+          ON a.subject = p.payment_id AND a.item_scope = p.scope,
+        LATERAL (SELECT fit = 'short' AND paidonce.payment_key(p) = ANY (s.paid_by)) AS _ (is_part)
         WHERE order_id IS NOT NULL GROUP BY order_id
     ), fulfilments AS (
         SELECT j.order_id, count(DISTINCT seq) AS jobs, bool_or(state = 'cancelled' AND NOT by_hand) AS stopped
@@ -141,11 +144,14 @@ LANGUAGE sql STABLE AS $$
     LATERAL (VALUES
         (jobs > 1, 'fulfilled_twice', jobs || ' order.paid jobs'),
         ((jobs > 0 OR covered) AND sufficed IS NOT TRUE, 'fulfilled_unpaid', 'no payment was enough for it'),
-        (stands AND NOT asked AND covered IS NULL, 'settlement_missing', 'it is paid for, but was never settled'),
-        (stands AND NOT asked AND (stopped OR (jobs IS NULL AND (settled_at <= paidonce.purged_until()) IS NOT TRUE)),
+        (stands AND asked IS NOT TRUE
+           AND covered IS NULL, 'settlement_missing', 'it is paid for, but was never settled'),
+        (has_money AND asked IS NOT TRUE AND
+         (stopped OR (jobs IS NULL AND (is_observed OR settled_at <= paidonce.purged_until()) IS NOT TRUE)),
          'fulfilment_missing', 'it is paid for, but has no live order.paid job'),
-        (stands AND NOT asked AND NOT covered, 'refund_state_wrong', 'it stands as refunded, but a payment covers it'),
-        (sufficed AND NOT stands AND covered,
+        (has_money AND asked IS NOT TRUE AND NOT covered,
+         'refund_state_wrong', 'it stands as refunded, but a payment covers it'),
+        (sufficed AND has_money IS NOT TRUE AND covered,
          'refund_state_wrong', 'its money has gone back, but it does not stand as refunded')
     ) AS v (violated, violation, detail)
     WHERE v.violated

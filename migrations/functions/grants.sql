@@ -13,7 +13,8 @@ BEGIN
         FOR v_grant IN
             SELECT format('USAGE ON SCHEMA %s', v_schema)
             UNION ALL
-            SELECT 'EXECUTE ON FUNCTION paidonce.receive(jsonb, bytea)' WHERE g.part = 'responder'
+            SELECT 'EXECUTE ON FUNCTION paidonce.receive, paidonce.order_put, paidonce.order_get'
+            WHERE g.part = 'responder'
             UNION ALL
             SELECT format('SELECT (%s) ON %s', string_agg(quote_ident(attname), ', '), c.oid::regclass)
             FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped

@@ -5,12 +5,9 @@ CREATE OR REPLACE FUNCTION paidonce.job_emit(p_topic text, p_scope text, p_subje
                                              e paidonce.event, p_data jsonb DEFAULT NULL, p_body bytea DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    -- Jobs of the other topics wait for a handler. These are made only where there is one.
-    IF p_topic = ANY ('{payment.failed,payment.refund_failed,payment.charged_back,payment.dispute_won,order.refunded}')
-    THEN
-        IF NOT EXISTS (SELECT FROM paidonce.topic_handlers(p_topic)) THEN
-            RETURN true;
-        END IF;
+    IF e.is_history OR paidonce.watch_only() OR
+       (paidonce.topic_is_optional(p_topic) AND NOT paidonce.topic_is_handled(p_topic)) THEN
+        RETURN true;
     END IF;
     WITH job AS (
         INSERT INTO paidonce.outbox_jobs (id, topic, scope, subject, order_id, source, event_id, payment_id, amount,
@@ -23,6 +20,16 @@ BEGIN
     INSERT INTO paidonce.outbox_runs (job_seq, topic, order_id) SELECT seq, p_topic, p_order_id FROM job;
     RETURN true;
 END $$;
+
+-- Jobs of the other topics wait for a handler. These are made only where there is one.
+CREATE OR REPLACE FUNCTION paidonce.topic_is_optional(p_topic text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT p_topic = ANY ('{order.refunded,payment.failed,payment.refund_failed,payment.charged_back,
+                            payment.dispute_won}')
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.topic_is_handled(p_topic text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM paidonce.topic_handlers(p_topic))
+$$;
 
 -- A job's idempotency key. It names the operation and not the row, so a job that is made again after a restore from
 -- backup has the same one.

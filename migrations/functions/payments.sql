@@ -13,6 +13,7 @@ BEGIN
     ELSIF p = p_before AND p.waiting_since IS NULL THEN
         RETURN 'no_change';
     END IF;
+    p.is_silent := e.is_history IS TRUE OR (p = p_before AND p.is_silent AND v_news IS NOT TRUE) IS TRUE;
     RETURN coalesce(paidonce.payment_settle(p, p_before, e), CASE
         WHEN v_news OR (p.state, p.reference, p.is_foreign, p.account, p.amount) IS DISTINCT FROM
                        (p_before.state, p_before.reference, p_before.is_foreign, p_before.account, p_before.amount)
@@ -32,6 +33,7 @@ BEGIN
         p.refunded := 0;
         p.reversed := false;
         p.has_facts := false;
+        p.is_observed := false;
     ELSIF e.account IS NOT NULL OR e.reference <> coalesce(p.reference, p.order_id) OR
           e.amount <> p.amount OR e.currency <> p.currency OR p.reversed THEN
         PERFORM paidonce.attention_raise(e, 'conflict', conflict)
@@ -45,6 +47,7 @@ BEGIN
     END IF;
     IF 'paid' = ANY (e.facts) THEN
         IF p.state <> 'paid' OR (p.amount_basis IS NULL AND e.amount IS NOT NULL) THEN
+            p.is_observed := p.is_observed OR (p.state <> 'paid' AND (e.is_history IS TRUE OR paidonce.watch_only()));
             p.state := 'paid';
             p.paid_event := e.event_id;
             p.amount := e.amount;
@@ -92,7 +95,7 @@ BEGIN
     IF p.state = 'paid' AND p.account IS NULL AND p.order_id IS NULL AND p.reference IS NOT NULL AND
        paidonce.payment_may_wait(p.waiting_since) THEN
         -- The guarded UPDATE first. Only if it changes no row is the order read, to learn why.
-        IF NOT p.has_facts THEN
+        IF NOT (p.has_facts OR p.is_observed) THEN
             o := paidonce.order_pay_first(p, paidonce.event_is_patient(e));
             v_is_paid := o.id IS NOT NULL;
         END IF;
@@ -178,10 +181,11 @@ BEGIN
     p.order_id := o.id;
     p.matched_at := clock_timestamp();
     p.waiting_since := NULL;
-    p.owed := o.amount;
+    p.owed := CASE WHEN p.amount = o.amount THEN o.amount
+                   ELSE paidonce.total_rounded(o.amount, coalesce(o.currency, p.currency)) END;
     p.fit := CASE WHEN p.currency <> o.currency THEN 'currency'
-                  WHEN p.amount < o.amount THEN 'short'
-                  WHEN p.amount > o.amount THEN 'over'
+                  WHEN p.amount < p.owed THEN 'short'
+                  WHEN p.amount > p.owed THEN 'over'
                   ELSE 'exact' END;
     p.currency := coalesce(p.currency, o.currency);
     RETURN p;
@@ -255,7 +259,8 @@ BEGIN
             order_id = p.order_id, matched_at = p.matched_at, owed = p.owed, fit = p.fit,
             account = p.account, credited_through = p.credited_through,
             paid_event = p.paid_event, paid_at = p.paid_at, amount = p.amount, currency = p.currency,
-            amount_basis = p.amount_basis, refunded = p.refunded, reversed = p.reversed, has_facts = p.has_facts
+            amount_basis = p.amount_basis, refunded = p.refunded, reversed = p.reversed, has_facts = p.has_facts,
+            is_observed = p.is_observed, is_silent = p.is_silent
         WHERE payment_id = p.payment_id AND scope = p.scope;
     END IF;
     IF p.fit = 'exact' AND p_before.payment_id IS NULL AND NOT p.has_facts THEN
@@ -270,9 +275,7 @@ RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     v_outcome text;
 BEGIN
-    IF p.fit IN ('short', 'currency') THEN
-        RETURN 'amount_mismatch';
-    ELSIF p.order_id IS NOT NULL THEN
+    IF p.order_id IS NOT NULL THEN
         IF o.id IS NULL THEN
             o := paidonce.order_lock(p.order_id, p.currency, p_patient);
             o.id := p.order_id; -- even if the row is gone or cannot be had, a refund must stop the fulfilment
@@ -305,18 +308,3 @@ BEGIN
     END IF;
     RETURN v_outcome;
 END $$;
-
--- How a settlement names the payment.
-CREATE OR REPLACE FUNCTION paidonce.payment_key(p paidonce.payments) RETURNS text LANGUAGE sql IMMUTABLE AS $$
-    SELECT p.scope || ' ' || p.payment_id
-$$;
-
--- Whether a payment was enough for its order and still stands.
-CREATE OR REPLACE FUNCTION paidonce.payment_covers(p paidonce.payments) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT (p.fit IN ('exact', 'over', 'accepted')) IS TRUE AND NOT paidonce.payment_returned(p)
-$$;
-
--- Whether all of a payment's money has gone back.
-CREATE OR REPLACE FUNCTION paidonce.payment_returned(p paidonce.payments) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT p.reversed OR (p.refunded > 0 AND p.refunded >= p.amount) IS TRUE
-$$;

@@ -48,16 +48,18 @@ REVOKE ALL ON FUNCTION paidonce.receive(jsonb, bytea) FROM PUBLIC;
 -- What only a few events need first. Returns false if the event's body is missing.
 CREATE OR REPLACE FUNCTION paidonce.receive_prepare(e paidonce.event) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    -- As a SET clause of `receive`, this would be undone before the commit.
-    IF current_setting('synchronous_commit') = 'off' THEN
-        SET LOCAL synchronous_commit = on;
-    END IF;
+    PERFORM paidonce.commit_durably();
     IF e.via = 'spool' THEN -- which may belong to an hour that has been summed up
         UPDATE paidonce.marks SET at = e.received_at WHERE name = 'summaries_redo' AND at > e.received_at;
     END IF;
     RETURN e.body_withheld IS NOT TRUE OR
            EXISTS (SELECT FROM paidonce.event_log WHERE event_id = e.event_id AND scope = e.scope);
 END $$;
+
+-- As a function's SET clause, this would be undone before the commit.
+CREATE OR REPLACE FUNCTION paidonce.commit_durably() RETURNS void LANGUAGE sql AS $$
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
+$$;
 
 -- Only a guess, from the payment as it stands before the event. A wrong one costs time and nothing else.
 CREATE OR REPLACE FUNCTION paidonce.likely_decision(e paidonce.event, p paidonce.payments) RETURNS text

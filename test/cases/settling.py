@@ -18,8 +18,8 @@ def too_much_settles_and_is_flagged_until_the_excess_is_refunded(shop):
     same((shop.state("o1"), reasons(shop)), ("paid", []), "after the refund")
 
 
-def two_short_payments_do_not_add_up(shop):
-    shop.open("stripe").order("o1")
+def short_payments_do_not_add_up_if_that_is_turned_off(shop):
+    shop.open("stripe", orders=ORDERS_SECTION + "part_payments = no\n").order("o1")
     same([shop.send(session(p, "o1", 500)) for p in ("pi_1", "pi_2")], ["amount_mismatch"] * 2, "decisions")
     same((shop.state("o1"), shop.net()), ("pending", 10), "order and ledger")
 

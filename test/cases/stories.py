@@ -6,7 +6,7 @@ import os
 import random
 from dataclasses import dataclass, field
 
-from rig import same
+from rig import ORDERS_SECTION, same
 from senders import charge, dispute, intent, refund, session
 
 PRICE = 1000
@@ -94,7 +94,7 @@ def any_arrival_ends_as_the_model_says(shop):
     def place(orders):
         shop.sql(f"INSERT INTO orders SELECT unnest('{{{','.join(orders)}}}'::text[]), 'pending', 10, 'EUR'")
 
-    shop.open("stripe", handler="# no handler, so that no job starts")
+    shop.open("stripe", orders=ORDERS_SECTION + "part_payments = no\n", handler="# no handler, so that no job starts")
     place(stories.keys() - late)
     shop.send_together(deliveries[:len(deliveries) // 2])
     place(late)

@@ -100,6 +100,7 @@ static bool run(struct invocation *call, struct error *err) {
                                  .db = call->db,
                                  .source = command_source(call, err),
                                  .apply = command_flag(call, "apply") != NULL,
+                                 .is_history = command_flag(call, "history") != NULL,
                                  .tell = print_difference};
     if (run.source == NULL || !command_time(call, "from", &run.from, err) ||
         !command_time(call, "to", &run.to, err))
@@ -125,6 +126,8 @@ static const struct flag flags[] = {
     {"csv", "FILE", "compare with the provider's export"},
     {"api", NULL, "compare with the provider's API (Stripe, Qvard)"},
     {"apply", NULL, "book what is missing here"},
+    {"history", NULL,
+     "with --apply: as the past, with no job, change to an order or item of attention"},
     {"from", "TIME", "where the period starts (default: the file's first date; the API's reach)"},
     {"to", "TIME", "where it ends, not included (default: after the file's last date)"},
     {"skip-orders", NULL, "do not look for paid orders without a ledger row"},

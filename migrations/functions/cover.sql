@@ -1,0 +1,88 @@
+-- Whether an order has enough money, and from which payments.
+
+-- What an order stands on, or all NULL. p_paid_by is what it has stood on so far. The first of these that there is:
+--   1. those payments, if they are still enough
+--   2. the earliest payment that is enough alone
+--   3. the earliest short ones that are enough together, net of their refunds
+--   4. those payments, if any money of theirs is left: refunding a part is like refunding part of one payment
+CREATE OR REPLACE FUNCTION paidonce.order_cover(p_order_id text, p_paid_by text[]) RETURNS paidonce.cover
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_standing paidonce.payments[] := ARRAY(
+        SELECT p FROM paidonce.payments p
+        WHERE order_id = p_order_id AND fit <> 'currency' AND NOT paidonce.payment_returned(p) ORDER BY matched_at);
+    v_so_far paidonce.payments[] := ARRAY(SELECT p FROM unnest(v_standing) p
+                                          WHERE paidonce.payment_key(p) = ANY (p_paid_by));
+    v_other paidonce.payments[];
+    c paidonce.cover;
+BEGIN
+    IF NOT paidonce.payments_suffice(v_so_far) THEN
+        v_other := ARRAY(SELECT p FROM unnest(v_standing) p WHERE paidonce.payment_covers(p) LIMIT 1);
+        IF v_other = '{}' AND paidonce.orders_label('whole_payments_only') IS NULL THEN
+            v_other := paidonce.parts_that_suffice(v_standing);
+        END IF;
+    END IF;
+    IF v_other <> '{}' THEN
+        RETURN paidonce.cover_of(v_other);
+    ELSIF v_so_far <> '{}' THEN
+        c := paidonce.cover_of(v_so_far);
+        c.paid_by := p_paid_by;
+    END IF;
+    RETURN c;
+END $$;
+
+-- Parts are held against the total that the last of them met.
+CREATE OR REPLACE FUNCTION paidonce.payments_suffice(p_payments paidonce.payments[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (bool_or(paidonce.payment_covers(p)) OR
+            sum(paidonce.payment_worth(p)) >= (p_payments[cardinality(p_payments)]).owed) IS TRUE
+    FROM unnest(p_payments) p
+$$;
+
+-- Of short payments in the order of their arrival, the first that are enough together, in one currency; else none.
+CREATE OR REPLACE FUNCTION paidonce.parts_that_suffice(p_parts paidonce.payments[]) RETURNS paidonce.payments[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT p FROM unnest(p_parts) p
+                 WHERE p.currency = last.currency AND p.matched_at <= last.matched_at)
+    FROM (SELECT currency, matched_at, owed,
+                 sum(paidonce.payment_worth(p)) OVER (PARTITION BY currency ORDER BY matched_at) AS so_far
+          FROM unnest(p_parts) p) last
+    WHERE so_far >= owed ORDER BY matched_at LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.cover_of(p_payments paidonce.payments[]) RETURNS paidonce.cover
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    v_payer paidonce.payments := p_payments[cardinality(p_payments)];
+BEGIN
+    IF cardinality(p_payments) > 1 THEN
+        v_payer.amount := (SELECT sum(amount - refunded) FROM unnest(p_payments));
+    END IF;
+    RETURN (ARRAY(SELECT paidonce.payment_key(p) COLLATE "default" FROM unnest(p_payments) p), v_payer);
+END $$;
+
+-- What a payment counts toward its order, as a part.
+CREATE OR REPLACE FUNCTION paidonce.payment_worth(p paidonce.payments) RETURNS numeric LANGUAGE sql IMMUTABLE AS $$
+    SELECT p.amount - p.refunded
+$$;
+
+-- Rounds half up to the currency's decimals. One that ISO 4217 does not list, such as BTC, is left as it is.
+CREATE OR REPLACE FUNCTION paidonce.total_rounded(p_total numeric, p_currency text) RETURNS numeric
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT round(p_total, least(scale(p_total), paidonce.currency_decimals(p_currency)))
+$$;
+
+-- How a settlement names the payment.
+CREATE OR REPLACE FUNCTION paidonce.payment_key(p paidonce.payments) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT p.scope || ' ' || p.payment_id
+$$;
+
+-- Whether a payment was enough for its order and still stands.
+CREATE OR REPLACE FUNCTION paidonce.payment_covers(p paidonce.payments) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (p.fit IN ('exact', 'over', 'accepted')) IS TRUE AND NOT paidonce.payment_returned(p)
+$$;
+
+-- Whether all of a payment's money has gone back.
+CREATE OR REPLACE FUNCTION paidonce.payment_returned(p paidonce.payments) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT p.reversed OR (p.refunded > 0 AND p.refunded >= p.amount) IS TRUE
+$$;
