@@ -27,7 +27,7 @@ all: $$(PROGRAMS)
 EMBEDDED := builtin_providers sql_bootstrap sql_history sql_current sql_survey
 builtin_providers := $(sort $(wildcard lib/provider/builtin/*.ini))
 sql_bootstrap := migrations/bootstrap.sql
-sql_survey := migrations/survey.sql
+sql_survey := $(sort $(wildcard migrations/survey/*.sql)) migrations/functions/orders_mapping.sql
 sql_history := $(sort $(wildcard migrations/[0-9]*.sql))
 sql_current := $(sort $(wildcard migrations/functions/*.sql migrations/views/*.sql))
 

@@ -8,9 +8,11 @@ SHIPPED := GNUmakefile README.md CONTRIBUTING.md LICENSE deploy docs fcgi lib mi
 # FOLDER:FILE, for each installed file. The recipes and units name /usr, which becomes PREFIX.
 EXECUTABLES = bin:$(BUILD)/paidonce bin:$(BUILD)/paidonce-outbox lib/paidonce:$(BUILD)/paidonce.fcgi \
               lib/paidonce:$(BUILD)/paidonce-console.fcgi lib/paidonce:deploy/servers/pool
+EXAMPLE := $(wildcard deploy/example-shop/*.* deploy/example-shop/public/*)
 TEXTS = $(addprefix lib/systemd/system:,$(wildcard deploy/systemd/*)) \
         $(addprefix share/paidonce:,$(filter-out %/pool,$(wildcard deploy/servers/*))) \
         $(addprefix share/doc/paidonce:,README.md) $(addprefix share/doc/paidonce/docs:,$(wildcard docs/*)) \
+        $(foreach file,$(EXAMPLE),share/doc/paidonce/$(patsubst deploy/%/,%,$(dir $(file))):$(file)) \
         share/man/man1:$(BUILD)/paidonce.1 share/man/man5:deploy/man/paidonce.ini.5 \
         $(addprefix share/man/man8:,$(wildcard deploy/man/*.8)) share/bash-completion/completions:deploy/completion/paidonce
 source_of = $(word 2,$(subst :, ,$(1)))
@@ -21,7 +23,7 @@ define install_as
 
 endef
 
-.PHONY: install uninstall dist deb lint-manuals
+.PHONY: install uninstall dist deb lint-manuals lint-example
 install: all $(BUILD)/paidonce.1
 	$(foreach file,$(EXECUTABLES),$(call install_as,755,$(file)))
 	$(foreach file,$(TEXTS),$(call install_as,644,$(file)))
@@ -30,7 +32,7 @@ install: all $(BUILD)/paidonce.1
 # The configuration, the spool and the database stay.
 uninstall:
 	@rm -f $(foreach file,$(EXECUTABLES) $(TEXTS),$(call target_of,$(file)))
-	@for folder in lib/paidonce share/paidonce share/doc/paidonce/docs share/doc/paidonce; do rmdir '$(ROOT)'/$$folder 2>/dev/null || true; done
+	@for folder in lib/paidonce share/paidonce $(addprefix share/doc/paidonce/,example-shop/public example-shop docs) share/doc/paidonce; do rmdir '$(ROOT)'/$$folder 2>/dev/null || true; done
 
 $(BUILD)/paidonce.1: deploy/man/paidonce.1.in deploy/man/commands $(BUILD)/paidonce
 	@deploy/man/commands $(BUILD)/paidonce > $@.commands
@@ -47,8 +49,11 @@ deb: dist
 	@deploy/debian/build $(BUILD) $(VERSION)
 
 TEST_PACKAGES += debhelper build-essential fakeroot lintian git systemd multiwatch nginx-light pgbouncer \
-                 apache2 libapache2-mod-fcgid apache2-suexec-custom apache2-utils
-LINT_PACKAGES += mandoc
-LINT_TARGETS += lint-manuals
+                 apache2 libapache2-mod-fcgid apache2-suexec-custom apache2-utils mariadb-server php-mysql
+LINT_PACKAGES += mandoc php-cli
+LINT_TARGETS += lint-manuals lint-example
+lint-example:
+	@for file in $(filter %.php,$(EXAMPLE)); do php -d display_errors=stderr -l $$file >/dev/null || exit; done
+
 lint-manuals: $(BUILD)/paidonce.1
 	@mandoc -Tlint -Wwarning $< deploy/man/*.[58]

@@ -22,6 +22,12 @@ enum cause {
     CAUSE_STALE,
     CAUSE_UNREADABLE, /* signed, but not what the provider's rules expect */
 
+    CAUSE_BAD_TOKEN, /* these five are of the order routes */
+    CAUSE_BAD_ORDER,
+    CAUSE_NO_ORDER,
+    CAUSE_ORDER_PAID,
+    CAUSE_ORDERS_READ_ONLY,
+
     CAUSE_DB_DOWN,     /* no connection, or it broke: a statement under way may have committed */
     CAUSE_DB_TIMEOUT,  /* no answer in time: likewise */
     CAUSE_DB_CONFLICT, /* lost a race and was rolled back: worth trying again at once */

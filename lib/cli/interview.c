@@ -6,7 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-static bool may_ask(const struct invocation *call) {
+bool interview_is_live(const struct invocation *call) {
     return isatty(STDIN_FILENO) && command_flag(call, "yes") == NULL;
 }
 
@@ -27,11 +27,17 @@ static const char *prompt(const struct invocation *call, const char *question,
     return answer ? answer : proposal;
 }
 
+const char *interview_answer(const struct invocation *call, const char *flag, const char *question,
+                             const char *proposal) {
+    const char *value = command_flag(call, flag);
+    return value                                 ? value
+           : question && interview_is_live(call) ? prompt(call, question, proposal)
+                                                 : proposal;
+}
+
 const char *interview_ask(const struct invocation *call, const char *flag, const char *question,
                           const char *proposal) {
-    const char *value = command_flag(call, flag);
-    if (value == NULL)
-        value = may_ask(call) ? prompt(call, question, proposal) : proposal;
+    const char *value = interview_answer(call, flag, question, proposal);
     return text_equal(value, "none") ? NULL : value;
 }
 
@@ -48,7 +54,7 @@ bool interview_secret(const struct invocation *call, const char *flag, const cha
         buffer_free(&content);
         return ok;
     }
-    if (may_ask(call) && tcgetattr(STDIN_FILENO, &before) == 0) {
+    if (interview_is_live(call) && tcgetattr(STDIN_FILENO, &before) == 0) {
         struct termios quiet = before;
         quiet.c_lflag = (quiet.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
         tcsetattr(STDIN_FILENO, TCSANOW, &quiet);

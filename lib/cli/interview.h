@@ -4,7 +4,14 @@
 
 #include "cli/command.h"
 
-/* The flag's value, else the answer, else `proposal`, which may be NULL. "none" gives NULL. */
+/* Whether there is a person to ask. */
+bool interview_is_live(const struct invocation *call);
+
+/* The flag's value, else the answer, else `proposal`, which may be NULL. Without a `question`,
+ * nothing is asked. */
+const char *interview_answer(const struct invocation *call, const char *flag, const char *question,
+                             const char *proposal);
+/* Likewise, but "none" gives NULL. */
 const char *interview_ask(const struct invocation *call, const char *flag, const char *question,
                           const char *proposal);
 

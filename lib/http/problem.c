@@ -12,6 +12,14 @@ static const struct problem problems[] = {
      "Allow: POST\r\n"},
     {CAUSE_TOO_SLOW, 408, "Request Timeout", "too_slow", "The body took too long to arrive.", ""},
     {CAUSE_TOO_LARGE, 413, "Content Too Large", "too_large", "The body is too large.", ""},
+    {CAUSE_BAD_TOKEN, 401, "Unauthorized", "bad_token",
+     "Send the [api] token as Authorization: Bearer TOKEN.", "WWW-Authenticate: Bearer\r\n"},
+    {CAUSE_BAD_ORDER, 400, "Bad Request", "bad_order", NULL, ""},
+    {CAUSE_NO_ORDER, 404, "Not Found", "no_order", "There is no such order.", ""},
+    {CAUSE_ORDER_PAID, 409, "Conflict", "order_paid",
+     "The order has been paid, and cannot be changed.", ""},
+    {CAUSE_ORDERS_READ_ONLY, 405, "Method Not Allowed", "bad_method",
+     "With [orders], the orders are in your own table.", "Allow: GET\r\n"},
     {CAUSE_NONE, 503, "Service Unavailable", "unavailable", "Try again later.",
      "Retry-After: 30\r\n"},
 };
@@ -23,11 +31,12 @@ const struct problem *problem_of(enum cause cause) {
     return problem;
 }
 
-void problem_write(const struct problem *problem, const char *more_members, struct buffer *out) {
+void problem_write(const struct problem *problem, const struct error *err, const char *more_members,
+                   struct buffer *out) {
     buffer_printf(out,
                   "Status: %d %s\r\nContent-Type: application/problem+json\r\n"
                   "Cache-Control: no-store\r\n%s\r\n"
                   "{\"type\":\"about:blank\",\"title\":\"%s\",\"status\":%d,\"detail\":\"%s\"%s}\n",
                   problem->status, problem->title, problem->headers, problem->title,
-                  problem->status, problem->detail, more_members);
+                  problem->status, problem->detail ? problem->detail : err->detail, more_members);
 }

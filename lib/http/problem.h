@@ -10,7 +10,7 @@ struct problem {
     int status;
     const char *title;
     const char *reason; /* what it is logged and counted as */
-    const char *detail;
+    const char *detail; /* NULL: the error's own text, for a caller that has shown its token */
     const char *headers;
 };
 
@@ -18,6 +18,7 @@ struct problem {
 const struct problem *problem_of(enum cause cause);
 
 /* Appends the whole answer. `more_members` is JSON that starts with a comma, or "". */
-void problem_write(const struct problem *problem, const char *more_members, struct buffer *out);
+void problem_write(const struct problem *problem, const struct error *err, const char *more_members,
+                   struct buffer *out);
 
 #endif

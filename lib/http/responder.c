@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "http/journal.h"
+#include "http/order_routes.h"
 #include "http/problem.h"
 #include "intake/intake.h"
 #include "spool/rejection_counts.h"
@@ -20,7 +21,8 @@ struct turn {
     struct buffer body;
     const struct source *source;
     struct receipt receipt;
-    bool is_health;
+    bool is_health, is_orders;
+    const char *answer; /* JSON, for all but a webhook */
 };
 
 /* Only REQUEST_URI means the same on every server, and survives a rewrite. */
@@ -46,33 +48,52 @@ static bool check_health(struct site *site, struct turn *turn, struct error *err
          FAIL(err, CAUSE_SYSTEM,
               "no poller has run lately, or the database takes no writes; see `paidonce check`"));
     rows_free(rows);
+    turn->answer = "{\"status\":\"ok\"}";
     return ok;
+}
+
+static bool serve_orders(struct site *site, struct turn *turn, struct error *err) {
+    turn->answer =
+        order_routes_serve(site, turn->exchange, buffer_span(&turn->body), &turn->arena, err);
+    return turn->answer != NULL;
+}
+
+static bool find_source(struct site *site, struct turn *turn, const char *name, const char *method,
+                        struct error *err) {
+    turn->source = config_source(site->config, name);
+    if (turn->source == NULL)
+        return FAIL(err, CAUSE_NOT_FOUND, "the URL's last segment is no configured source");
+    return text_equal(method, "POST") ||
+           FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
 }
 
 static bool serve(struct responder *responder, struct turn *turn, struct error *err) {
     struct site *site = &responder->site;
     struct exchange *exchange = turn->exchange;
-    size_t limit = site->config ? (size_t)site->config->http.max_body_bytes : DEFAULT_BODY_BYTES;
+    const char *name = last_segment(turn), *method = exchange_variable(exchange, "REQUEST_METHOD");
+    turn->is_orders = order_routes_match(site->config, name, method);
+    turn->is_health =
+        strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
+    size_t limit = turn->is_orders ? ORDER_BODY_BYTES
+                   : site->config  ? (size_t)site->config->http.max_body_bytes
+                                   : DEFAULT_BODY_BYTES;
     struct error body_err;
     bool has_body = exchange_read_body(exchange, limit, &turn->body, &body_err);
     if (!site_usable(site, exchange, err))
         return false;
 
-    const char *name = last_segment(turn), *method = exchange_variable(exchange, "REQUEST_METHOD");
     patience_apply(&responder->patience, exchange, site->db);
-    turn->is_health =
-        strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
     if (turn->is_health)
         return check_health(site, turn, err);
-    turn->source = config_source(site->config, name);
-    if (turn->source == NULL)
-        return FAIL(err, CAUSE_NOT_FOUND, "the URL's last segment is no configured source");
-    if (!text_equal(method, "POST"))
-        return FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
+    if (!(turn->is_orders ? order_routes_authorize(site->config, exchange, &turn->arena, err)
+                          : find_source(site, turn, name, method, err)))
+        return false;
     if (!has_body) {
         *err = body_err;
         return false;
     }
+    if (turn->is_orders)
+        return serve_orders(site, turn, err);
     return intake_deliver((struct intake){site->config, site->db, &turn->arena}, turn->source,
                           exchange_headers(exchange, &turn->arena), buffer_span(&turn->body),
                           &turn->receipt, err);
@@ -82,8 +103,8 @@ static void write_success(const struct turn *turn, struct buffer *out) {
     const struct receipt *receipt = &turn->receipt;
     buffer_add_text(out, "Status: 200 OK\r\nContent-Type: application/json\r\n"
                          "Cache-Control: no-store\r\n\r\n");
-    if (turn->is_health) {
-        buffer_add_text(out, "{\"status\":\"ok\"}\n");
+    if (turn->answer != NULL) {
+        buffer_printf(out, "%s\n", turn->answer);
         return;
     }
     const char *decision = receipt->decisions[0]; /* of a batch: applied, if any event was */
@@ -100,7 +121,8 @@ static void write_success(const struct turn *turn, struct buffer *out) {
  * any key, only about what it sent itself. */
 static const char *describe_arrival(struct turn *turn, const struct problem *problem) {
     const char *query = exchange_variable(turn->exchange, "QUERY_STRING");
-    if (problem->status != 400 || query == NULL || strstr(query, EVENT_PROBE_QUERY) == NULL)
+    if (problem->status != 400 || turn->is_orders || query == NULL ||
+        strstr(query, EVENT_PROBE_QUERY) == NULL)
         return "";
     return arena_printf(&turn->arena, ",\"body_sha256\":\"%s\",\"signature_seen\":%s",
                         sha256_hex(&turn->arena, buffer_span(&turn->body)),
@@ -148,7 +170,7 @@ void responder_answer(void *user, struct exchange *exchange) {
     struct turn turn = {.exchange = exchange};
     struct buffer answer = {0};
     bool ok = serve(responder, &turn, &err);
-    if (turn.receipt.events.count > 0 || turn.is_health)
+    if (turn.receipt.events.count > 0 || turn.is_health || turn.is_orders)
         patience_learn(&responder->patience, exchange, ok ? CAUSE_NONE : err.cause);
     const struct problem *problem = ok ? NULL : problem_of(err.cause);
     log_committed(site->config, &turn, ok ? 200 : problem->status);
@@ -156,7 +178,7 @@ void responder_answer(void *user, struct exchange *exchange) {
         write_success(&turn, &answer);
     } else {
         log_failure(site->config, &turn, problem, &err);
-        problem_write(problem, describe_arrival(&turn, problem), &answer);
+        problem_write(problem, &err, describe_arrival(&turn, problem), &answer);
     }
     exchange_write(exchange, buffer_span(&answer));
     buffer_free(&answer);

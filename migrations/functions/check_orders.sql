@@ -93,11 +93,14 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION paidonce.check_amounts() RETURNS paidonce.finding LANGUAGE sql STABLE AS $$
-    SELECT 'orders_amount', NOT unchecked, false,
-           CASE WHEN unchecked THEN 'no amount is checked, so a payment of 0.50 pays an order of 49.90'
-                ELSE 'payments are compared with the order''s total' END,
-           'set amount_column or amount_sql in [orders], and run `paidonce migrate`'
-    FROM paidonce.orders_check_no_amount() unchecked
+    SELECT 'orders_amount', has_currency AND NOT no_amount, false,
+           CASE WHEN no_amount THEN 'no amount is checked, so a payment of 0.50 pays an order of 49.90'
+                WHEN has_currency THEN 'payments are compared with the order''s total'
+                ELSE 'no currency is checked, so 49.90 yen pay an order of 49.90 euros' END,
+           format('set %s in [orders], and run `paidonce migrate`',
+                  CASE WHEN no_amount THEN 'amount_column or amount_sql' ELSE 'currency or currency_column' END)
+    FROM paidonce.orders_check_no_amount() no_amount,
+         (SELECT orders ?| '{currency,currency_column,currency_sql}' FROM paidonce.installation) AS _ (has_currency)
 $$;
 
 -- Whether the states that [orders] calls payable are those that the shop uses, going by a sample.

@@ -13,11 +13,10 @@ BEGIN
     ELSIF p = p_before AND p.waiting_since IS NULL THEN
         RETURN 'no_change';
     END IF;
-    p.is_silent := e.is_history IS TRUE OR (p = p_before AND p.is_silent AND v_news IS NOT TRUE) IS TRUE;
-    RETURN coalesce(paidonce.payment_settle(p, p_before, e), CASE
-        WHEN v_news OR (p.state, p.reference, p.is_foreign, p.account, p.amount) IS DISTINCT FROM
-                       (p_before.state, p_before.reference, p_before.is_foreign, p_before.account, p_before.amount)
-        THEN 'applied' ELSE 'no_change' END);
+    v_news := v_news IS TRUE OR (p.state, p.reference, p.is_foreign, p.account, p.amount) IS DISTINCT FROM
+              (p_before.state, p_before.reference, p_before.is_foreign, p_before.account, p_before.amount);
+    p.is_silent := (e.is_history OR (p.is_silent AND NOT v_news)) IS TRUE;
+    RETURN coalesce(paidonce.payment_settle(p, p_before, e), CASE WHEN v_news THEN 'applied' ELSE 'no_change' END);
 END $$;
 
 -- The payment with what the event adds to it. Where the two contradict each other, the payment stands and a person is

@@ -40,7 +40,7 @@ def init_leaves_nothing_behind_a_bad_answer(shop):
     url = _new_database(shop)
     shop.sql("CREATE TABLE carts (ref text, step text); INSERT INTO carts VALUES ('a', 'cart')")
     for flags, said in (("--table absent", "no table"), ("--table carts", "--id-column"), ("--mode both", "nothing was written"),
-                        ("--table carts --id-column ref --state-column step", "--payable"), ("--provider strip", "paidonce providers")):
+                        ("--table carts --id-column ref --state-column step --paid done", "--payable"), ("--provider strip", "paidonce providers")):
         assert said in shop.cli("init", "--database", url, *flags.split(), expect=2) and not shop.config.exists(), flags
     told = shop.cli("init", "--database", url, "--provider", "qvard", "--config", shop.dir / "other.ini")
     assert f"export PAIDONCE_CONFIG='{shop.dir}/other.ini'" in told and "built-in" in told and "put the webhook's secret" in told, told

@@ -11,12 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 import web
 from peers import certificate
 from rig import BUILD, ROOT, Postgres, children, free_port, same, tool, wait_until
-from scenes import edit_config
+from scenes import API, edit_config, use_order_routes
 from senders import qvard
 
 
 def _prepare(shop):
-    shop.open("qvard", serve=False).sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 2000) n")
+    shop.open("qvard", orders="", extra=API, serve=False)
+    shop.sql("INSERT INTO paidonce.orders (id, amount, currency) SELECT 'o' || n, 10, 'EUR' FROM generate_series(1, 2000) n")
     web.install(shop, "paidonce.fcgi")
     web.hand_over(shop.dir)
 
@@ -39,6 +40,7 @@ def _main_job(shop):
     same([shop.status(qvard("o3"), secret="other"), shop.status(large), shop.request("nobody")[0], shop.request("health", method="GET")[0]],
          [400, 413, 404, 200], "statuses")
     same(shop.count("outbox"), 2, "jobs")
+    use_order_routes(shop, "new")
 
 
 def pool_behind_lighttpd(shop):

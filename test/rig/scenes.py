@@ -85,3 +85,15 @@ def holding(shop, statement):
         wait_until(lambda: shop.sql("SELECT 1 FROM pg_stat_activity WHERE application_name = 'holder' AND datname = current_database()"), "the lock")
         yield
     psql.wait(10)
+
+
+TOKEN = "example-only-token-0123456789"
+API = f"[api]\ntoken = {TOKEN}\n"
+
+
+def use_order_routes(shop, order_id):
+    """Through whatever server stands in front, which must pass on the method and the Authorization header."""
+    body, bearer = json.dumps({"id": order_id, "amount": "10", "currency": "EUR"}).encode(), {"Authorization": f"Bearer {TOKEN}"}
+    same([shop.request("orders", body, headers, method="PUT")[0] for headers in ({}, bearer)], [401, 200], "PUT")
+    status, _, answer = shop.request(f"orders?id={order_id}", headers=bearer, method="GET")
+    same((status, json.loads(answer)["id"]), (200, order_id), "GET")

@@ -1,8 +1,10 @@
 #include "base/file.h"
 #include "cli/interview.h"
-#include "cli/proposal.h"
+#include "cli/orders_interview.h"
 #include "config/locate.h"
+#include "report/table.h"
 #include "report/template.h"
+#include "shop/survey.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +34,7 @@ static bool ask_database(const struct invocation *call, struct json_object *answ
     struct db *db = db_open(&database, err);
     if (db != NULL)
         db_skip_handshake(db);
-    bool ok = db != NULL && proposal_make(call, db, answers, err);
+    bool ok = db != NULL && orders_interview(call, db, answers, err);
     db_close(db);
     return ok;
 }
@@ -85,13 +87,27 @@ static bool write_file(const char *path, struct json_object *answers, struct err
     return ok;
 }
 
+static bool print_preview(const struct config *config, struct error *err) {
+    struct rows *rows = survey_preview(config, err);
+    if (rows == NULL)
+        return false;
+    puts(rows_count(rows) > 0
+             ? "What the mapping makes of some of your orders:\n"
+             : "There is no order to try the mapping on, or row-level security hides them all.");
+    table_print(stdout, rows);
+    putchar('\n');
+    rows_free(rows);
+    return true;
+}
+
 /* Reads it back, so that what is left behind is valid. */
 static bool confirm_file(const struct invocation *call, const char *path,
                          struct json_object *answers, struct error *err) {
     struct config *config = config_load(
         path, json_member_text(answers, "secret") ? CONFIG_WITH_SECRETS : CONFIG_WITHOUT_SECRETS,
         NULL, err);
-    if (config == NULL) {
+    if (config == NULL || (config->orders.table != NULL && !print_preview(config, err))) {
+        config_free(config);
         unlink(path);
         error_wrap(err, "nothing was written");
         return false;
@@ -141,7 +157,14 @@ static const struct flag flags[] = {
     {"paid", "STATE", "of a paid order"},
     {"payable", "STATES", "from which an order may be paid, with commas between"},
     {"refunded", "STATE", "of an order that is refunded in full"},
-    {"yes", NULL, "ask nothing, even on a terminal"},
+    {"where", "SQL", "this and the next six are the settings of those names; the row is o"},
+    {"paid-if", "SQL", "in place of a state column"},
+    {"payable-if", "SQL", "a further condition for paying"},
+    {"amount-sql", "SQL", "in place of a column with the total"},
+    {"set-paid", "SQL", "further assignments"},
+    {"set-refunded", "SQL", "likewise"},
+    {"update", "yes|no", "with no, the order is only read"},
+    {"yes", NULL, "ask nothing, even on a terminal, and refuse where it would have to guess"},
     {0},
 };
 

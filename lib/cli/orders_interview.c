@@ -1,0 +1,220 @@
+#include "cli/orders_interview.h"
+
+#include "cli/interview.h"
+#include "report/table.h"
+#include "shop/survey.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* In the order in which they are asked and written. Each has a flag of its name, with dashes. */
+static const struct question {
+    const char *setting;
+    const char *text;      /* NULL: it is written as proposed, and not asked */
+    const char *only_with; /* a setting without which this one has no meaning */
+    const char *unless;    /* one that takes its place */
+    bool is_required;
+    bool is_state; /* so that "none" is a value */
+} questions[] = {
+    {"id_column", "The column that providers name an order by", .is_required = true},
+    {"where", .text = NULL},
+    {"state_column", "The column of its state", .unless = "paid_if"},
+    {"paid", "The state of a paid order", "state_column", .is_required = true, .is_state = true},
+    {"payable", "The states from which an order may be paid", "state_column", .is_required = true,
+     .is_state = true},
+    {"refunded", "The state of an order that is refunded in full", .only_with = "state_column"},
+    {"paid_if", "The SQL condition that an order, o, is paid", .unless = "state_column",
+     .is_required = true},
+    {"payable_if", .text = NULL},
+    {"amount_column", "The column of its total", .unless = "amount_sql"},
+    {"amount_sql", .unless = "amount_column"},
+    {"amount_unit", "Is the total in major (19.99) or minor (1999) units",
+     .only_with = "amount_column"},
+    {"currency_column", "The column of its currency", .unless = "currency"},
+    {"currency", "The currency of every order", .unless = "currency_column"},
+    {"set_paid", .text = NULL},
+    {"set_refunded", .text = NULL},
+    {"update", .text = NULL},
+};
+
+struct interview {
+    const struct invocation *call;
+    struct db *db;
+    struct json_object *answers;
+    struct survey survey;
+    const char *table;
+    struct words states; /* that the state column can or does hold */
+};
+
+static const char *flag_of(struct arena *arena, const char *setting) {
+    char *flag = arena_text(arena, setting);
+    for (char *at = flag; (at = strchr(at, '_')) != NULL;)
+        *at = '-';
+    return flag;
+}
+
+/* Whether the setting has been answered, or will be by its flag. */
+static bool is_set(const struct interview *interview, const char *setting) {
+    const char *flag = command_flag(interview->call, flag_of(interview->call->arena, setting));
+    return json_member_text(interview->answers, setting) != NULL ||
+           (flag != NULL && !text_equal(flag, "none"));
+}
+
+/* Those of the states that are among the usual words, with commas between; at most `most`. */
+static const char *states_like(const struct interview *interview, const char *usual, size_t most) {
+    struct arena *arena = interview->call->arena;
+    struct words words = text_split(arena, usual, " "), states = interview->states;
+    const char *found = NULL;
+    for (size_t i = 0; i < words.count; i++)
+        for (size_t k = 0; k < states.count && most > 0; k++)
+            if (strcasecmp(words.items[i], states.items[k]) == 0) {
+                found =
+                    found ? arena_printf(arena, "%s, %s", found, states.items[k]) : states.items[k];
+                most--;
+            }
+    return found;
+}
+
+static struct proposal propose(const struct interview *interview, const char *setting) {
+    static const struct {
+        const char *setting, *certain, *likely, *otherwise;
+        size_t most;
+    } usual[] = {
+        {"paid", "paid true", "processing completed complete confirmed", "paid", 1},
+        {"payable",
+         "pending new unpaid created open awaiting_payment pending_payment waiting failed false",
+         "", "pending", SIZE_MAX},
+        {"refunded", "refunded", "", NULL, 1},
+    };
+    for (size_t i = 0; interview->survey.title == NULL && i < COUNT(usual); i++)
+        if (text_equal(setting, usual[i].setting)) {
+            const char *certain = states_like(interview, usual[i].certain, usual[i].most),
+                       *likely = states_like(interview, usual[i].likely, usual[i].most);
+            return (struct proposal){setting,
+                                     certain  ? certain
+                                     : likely ? likely
+                                              : usual[i].otherwise,
+                                     certain != NULL};
+        }
+    return survey_proposal(interview->survey, setting);
+}
+
+/* The flag's value, else the person's answer, else the proposal if that is certain. */
+static bool answer(const struct interview *interview, const char *text, struct proposal proposal,
+                   const char **value, struct error *err) {
+    const struct invocation *call = interview->call;
+    const char *flag = flag_of(call->arena, proposal.setting);
+    if (command_flag(call, flag) == NULL && !interview_is_live(call) && proposal.value != NULL &&
+        !proposal.is_certain)
+        return FAIL(err, CAUSE_USAGE,
+                    "%s: that would be a guess; confirm it with --%s %s, or give another",
+                    text ? text : flag, flag, proposal.value);
+    *value = interview_answer(call, flag, text, proposal.value);
+    return true;
+}
+
+static bool learn_states(struct interview *interview, const char *column, struct error *err) {
+    struct arena *arena = interview->call->arena;
+    if (!setting_identifier(&(struct settings_context){.arena = arena}, column, &column, err))
+        return FAIL(err, CAUSE_USAGE, "name a column with --state-column");
+    if (!survey_states(interview->db, arena, interview->table, column, &interview->states, err))
+        return false;
+    for (size_t i = 0; i < interview->states.count; i++) {
+        fputs(i == 0 ? "Its states: " : ", ", stdout);
+        table_print_text(stdout, interview->states.items[i]);
+        fputs(i + 1 == interview->states.count ? "\n" : "", stdout);
+    }
+    return true;
+}
+
+/* What an answer tells about the questions that follow. */
+static bool learn(struct interview *interview, const char *setting, const char *value,
+                  struct error *err) {
+    if (interview->survey.title != NULL)
+        return true;
+    if (text_equal(setting, "state_column"))
+        return learn_states(interview, value, err);
+    return !text_equal(setting, "amount_column") ||
+           survey_columns(interview->db, interview->call->arena, interview->table, value,
+                          &interview->survey, err);
+}
+
+static void write_down(const struct interview *interview, const char *setting, const char *value) {
+    struct json_object *row = json_add_row(interview->answers, "orders");
+    json_add_text(row, "setting", setting);
+    json_add_text(row, "value", value);
+    json_add_text(interview->answers, setting, value);
+}
+
+static bool ask(struct interview *interview, const struct question *question, struct error *err) {
+    struct proposal proposal = propose(interview, question->setting);
+    const char *value, *text = question->text;
+    if (question->unless != NULL && is_set(interview, question->unless))
+        return true;
+    if (question->only_with != NULL && !is_set(interview, question->only_with)) {
+        text = NULL;
+        proposal.value = interview->survey.title ? proposal.value : NULL;
+    }
+    if (interview->survey.title != NULL && !text_equal(question->setting, "currency"))
+        text = NULL;
+    if (!answer(interview, text, proposal, &value, err))
+        return false;
+    if (text_equal(value, "none") && !question->is_state)
+        value = NULL;
+    if (value == NULL)
+        return text == NULL || !question->is_required ||
+               FAIL(err, CAUSE_USAGE, "%s: nothing in %s tells; give it with --%s%s", text,
+                    interview->table, flag_of(interview->call->arena, question->setting),
+                    question->unless
+                        ? ", or --state-column, or use the built-in table with --table none"
+                        : "");
+    write_down(interview, question->setting, value);
+    return learn(interview, question->setting, value, err);
+}
+
+/* Leaves the table NULL for the built-in one. Another table than a known shop's is an unknown one.
+ */
+static bool ask_table(struct interview *interview, struct error *err) {
+    struct arena *arena = interview->call->arena;
+    struct proposal proposal = survey_proposal(interview->survey, "table");
+    const char *named, *proposed = "";
+    if (!answer(interview, "The table of your orders (none for a built-in one)", proposal, &named,
+                err))
+        return false;
+    if (named == NULL || text_equal(named, "none"))
+        return true;
+    if ((interview->table = survey_table_name(interview->db, arena, named, err)) == NULL ||
+        (proposal.value &&
+         (proposed = survey_table_name(interview->db, arena, proposal.value, err)) == NULL))
+        return false;
+    if (*interview->table == '\0')
+        return FAIL(err, CAUSE_USAGE, "there is no table %s", named);
+    write_down(interview, "table", interview->table);
+    return (interview->survey.title != NULL && text_equal(interview->table, proposed)) ||
+           survey_columns(interview->db, arena, interview->table, NULL, &interview->survey, err);
+}
+
+bool orders_interview(const struct invocation *call, struct db *db, struct json_object *answers,
+                      struct error *err) {
+    struct interview interview = {.call = call, .db = db, .answers = answers};
+    if (!survey_shop(db, call->arena, &interview.survey, err) || !ask_table(&interview, err))
+        return false;
+    if (interview.table == NULL)
+        return true;
+    for (size_t i = 0; i < COUNT(questions); i++)
+        if (!ask(&interview, &questions[i], err))
+            return false;
+    json_add_text(answers, "title", interview.survey.title);
+    json_add_text(answers, "advice", interview.survey.advice);
+    bool checks_amount = is_set(&interview, "amount_column") || is_set(&interview, "amount_sql");
+    json_add_boolean(answers, "checks_amount", checks_amount);
+    json_add_boolean(answers, "checks_currency",
+                     is_set(&interview, "currency_column") || is_set(&interview, "currency"));
+    return checks_amount || interview_is_live(call) ||
+           command_flag(call, "amount-column") != NULL ||
+           FAIL(err, CAUSE_USAGE,
+                "%s has no column that looks like a total, and without one any amount pays an "
+                "order; "
+                "give --amount-column or --amount-sql, or accept that with --amount-column none",
+                interview.table);
+}

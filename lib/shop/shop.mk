@@ -1,0 +1,2 @@
+EMBEDDED += known_shops
+known_shops := $(sort $(wildcard lib/shop/known/*.ini))
