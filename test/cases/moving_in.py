@@ -41,7 +41,8 @@ def history_is_booked_quietly_and_its_later_refunds_are_not(shop):
     for n, state in enumerate(("shipped", "paid", "pending", "cancelled", "paid")):
         shop.order(f"o{n}", state=state)
     rows = [(0, 10, 0, "o0"), (1, 10, 10, "o1"), (2, 10, 4, "o2"), (3, 10, 0, "o3"), (4, 5, 0, "o4"), (5, 10, 0, "o0"), (6, 10, 0, "absent"), (7, 10, 0, "")]
-    export = "id,status,amount,amount refunded,currency,order\n" + "".join(f"pi_{n},paid,{amount}.00,{back}.00,eur,{order}\n" for n, amount, back, order in rows)
+    export = "id,status,amount,amount refunded,currency,order\n"
+    export += "".join(f"pi_{n},paid,{amount}.00,{back}.00,eur,{order}\n" for n, amount, back, order in rows)
     reconcile(shop, export, "--apply", "--history", "--skip-orders", source="stripe", expect=0)
     shop.order("absent")
     shop.send(intent("pi_7"))

@@ -90,7 +90,7 @@ def init_refuses_to_guess(shop):
 
 
 def init_reads_timestamps_and_shows_real_rows(shop):
-    told = _init(shop, """CREATE TABLE purchases (id int PRIMARY KEY, total_cents int, currency text, paid_at timestamp, canceled_at timestamp, deleted_at date);
+    told = _init(shop, """CREATE TABLE purchases (id int PRIMARY KEY, total_cents int, currency text, paid_at timestamp, canceled_at date, deleted_at date);
         INSERT INTO purchases VALUES (1, 500, 'jpy', NULL, NULL, NULL), (2, 1, 'eur', now(), NULL, NULL), (3, 1, 'eur', NULL, now(), NULL),
                                      (0, 1, 'eur', NULL, NULL, now())""")
     same(re.findall(r"^(\d) +(\w+) +([\d.]+) +\w+ +(.*?) *$", told, re.M),
