@@ -3,10 +3,18 @@
 #include "base/json.h"
 #include "intake/intake.h"
 
-/* A signed id is not stored as such, but where it is the event's id, that gives it back. */
-static const char *signed_id(const struct provider *provider, const char *event_id) {
+const char *reprocess_signed_id(const struct provider *provider, const char *event_id) {
     struct terms first = provider->event_id.items[0];
     return first.count == 1 && first.items[0].kind == TERM_SIGNED_ID ? event_id : NULL;
+}
+
+bool reprocess_supersede(struct action action, const struct source *source, const char *holder,
+                         struct events events, struct error *err) {
+    struct json_object *ids = memory_must(json_object_new_array());
+    for (size_t i = 0; i < events.count; i++)
+        json_object_array_add(ids, json_object_new_string(events.items[i].id));
+    return db_exec(action.db, "SELECT paidonce.event_supersede($1, $2, $3)",
+                   DB_ARGS(source->scope, holder, json_finish(action.arena, ids)), err);
 }
 
 static bool account_for(struct action action, struct reprocessing *run, const struct event *event,
@@ -42,15 +50,10 @@ static bool reprocess(struct action action, struct reprocessing *run, const char
 
     struct receipt receipt;
     bool ok = intake_apply((struct intake){action.config, action.db, action.arena}, arrival,
-                           signed_id(&source->provider, holder), &receipt, err);
-    struct json_object *ids = json_object_new_array();
-    for (size_t i = 0; i < receipt.committed; i++) {
-        json_object_array_add(ids, json_object_new_string(receipt.events.items[i].id));
+                           reprocess_signed_id(&source->provider, holder), &receipt, err);
+    for (size_t i = 0; i < receipt.committed; i++)
         ok = account_for(action, run, &receipt.events.items[i], receipt.decisions[i], err) && ok;
-    }
-    const char *current_ids = json_finish(action.arena, ids);
-    return ok && db_exec(action.db, "SELECT paidonce.event_supersede($1, $2, $3)",
-                         DB_ARGS(source->scope, holder, current_ids), err);
+    return ok && reprocess_supersede(action, source, holder, receipt.events, err);
 }
 
 bool action_reprocess(struct action action, struct reprocessing *run, struct error *err) {

@@ -16,4 +16,11 @@ struct reprocessing {
 /* Counts the events in `run`. */
 bool action_reprocess(struct action action, struct reprocessing *run, struct error *err);
 
+/* A signed id is not stored as such, but where it is the event's id, that gives it back. */
+const char *reprocess_signed_id(const struct provider *provider, const char *event_id);
+
+/* The body that `holder` has is these events now: closes the items of those that it was before. */
+bool reprocess_supersede(struct action action, const struct source *source, const char *holder,
+                         struct events events, struct error *err);
+
 #endif

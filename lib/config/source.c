@@ -47,6 +47,7 @@ static const struct setting settings[] = {
     {"public_url", setting_url, AT(public_url), "https://shop.example/hooks/shop", 0},
     {"window", setting_duration, AT(window_s), "5m", 0},
     {"forward", setting_event_types, AT(forward), "customer.*, invoice.payment_failed", 0},
+    {"connected_accounts", setting_words, AT(connected_accounts), "acct_1A2b, acct_3C4d", 0},
     SECRET_SETTINGS("api_key", AT(api_keys), 0),
     {"api_url", setting_url, AT(api_url), "https://api.provider.example", 0},
     {0},
@@ -77,6 +78,10 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
         return INI_FAIL(err, section, "window", "this provider signs no time; remove this line");
     if (source->window_s > 0)
         scheme->window_s = source->window_s;
+    if (source->connected_accounts.count > 0 && source->provider.event_owner.count == 0)
+        return INI_FAIL(err, section, "connected_accounts",
+                        "this provider's events name no account; remove this line");
+    source->provider.admitted_owners = source->connected_accounts;
     if (source->api_keys.count > 1)
         return INI_FAIL(err, section, "api_key", "is given in more than one way; keep one");
     return secrets_to_keys(context, section, source->secrets, scheme, &source->keys, err);

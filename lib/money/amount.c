@@ -74,8 +74,39 @@ bool amount_add(struct amount *sum, const struct amount *term) {
     return carry == 0;
 }
 
+bool amount_subtract(struct amount *difference, const struct amount *term) {
+    int borrow = 0;
+    for (size_t i = sizeof difference->digits; i-- > 0;) {
+        int digit = difference->digits[i] - term->digits[i] - borrow;
+        borrow = digit < 0;
+        difference->digits[i] = (unsigned char)(digit + 10 * borrow);
+    }
+    if (term->scale > difference->scale)
+        difference->scale = term->scale;
+    return borrow == 0;
+}
+
+bool amount_round(struct amount *amount, int decimals) {
+    if (amount->scale <= decimals)
+        return true;
+    struct amount half = {0};
+    half.digits[AMOUNT_DIGITS + decimals] = 5;
+    bool fits = amount_add(amount, &half);
+    memset(&amount->digits[AMOUNT_DIGITS + decimals], 0, (size_t)(AMOUNT_DIGITS - decimals));
+    amount->scale = decimals;
+    return fits;
+}
+
 int amount_compare(const struct amount *a, const struct amount *b) {
     return memcmp(a->digits, b->digits, sizeof a->digits);
+}
+
+int amount_compare_texts(const char *a, const char *b) {
+    struct amount left, right;
+    struct error ignored;
+    return amount_parse(a, 0, &left, &ignored) && amount_parse(b, 0, &right, &ignored)
+               ? amount_compare(&left, &right)
+               : 0;
 }
 
 bool amount_fits(const struct amount *amount, int decimals) {

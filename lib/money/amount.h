@@ -20,8 +20,17 @@ bool amount_parse(const char *text, int shift, struct amount *amount, struct err
 /* False if the sum is too large. */
 bool amount_add(struct amount *sum, const struct amount *term);
 
+/* False if the difference would be negative. */
+bool amount_subtract(struct amount *difference, const struct amount *term);
+
+/* Rounds half up to that many decimals. False if the result is too large. */
+bool amount_round(struct amount *amount, int decimals);
+
 /* As strcmp. 1.5 equals 1.50. */
 int amount_compare(const struct amount *a, const struct amount *b);
+
+/* Likewise for two numbers as text; 0 if either is not an amount. */
+int amount_compare_texts(const char *a, const char *b);
 
 /* Whether every digit past that many decimals is zero. */
 bool amount_fits(const struct amount *amount, int decimals);

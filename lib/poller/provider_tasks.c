@@ -17,11 +17,14 @@ static struct reconciliation applying(const struct task_context *context,
 /* Other items go when their cause does. A thin event's is closed, so that a resend leaves it so. */
 static bool look_up(const struct task_context *context, const struct rows *item,
                     struct error *err) {
-    struct reconciliation run =
-        applying(context, config_source(context->config, rows_text(item, 0, "source")));
+    struct source source = *config_source(context->config, rows_text(item, 0, "source"));
+    struct reconciliation run = applying(context, &source);
     const char *reason = rows_text(item, 0, "reason"), *object = rows_text(item, 0, "object");
     struct arena arena = {0};
-    bool ok = api_of(run.source)->look_up(&run, &arena, reason, object ? object : "", err) &&
+    const char *owner = db_value(context->db, &arena, "SELECT paidonce.lookup_owner($1)",
+                                 DB_ARGS(rows_text(item, 0, "id")), err);
+    source.api_owner = text_equal(owner, "") ? NULL : owner;
+    bool ok = owner != NULL && api_of(run.source)->look_up(&run, &arena, reason, object ? object : "", err) &&
               (!text_equal(reason, "lookup") ||
                db_exec(context->db,
                        "UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = $1",

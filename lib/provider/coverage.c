@@ -24,14 +24,27 @@ static const char *unsigned_term(const struct scheme *scheme, const struct expre
     return NULL;
 }
 
+static const char *unsigned_condition(const struct scheme *scheme, struct conditions conditions) {
+    for (size_t i = 0; i < conditions.count; i++) {
+        const char *pointer = conditions.items[i].pointer, *operand = conditions.items[i].operand;
+        if (!covers(scheme, pointer))
+            return pointer;
+        if (operand != NULL && text_is_pointer(operand) && !covers(scheme, operand))
+            return operand;
+    }
+    return NULL;
+}
+
 static const char *unsigned_in_rule(const struct scheme *scheme, const struct rule *rule) {
     const char *found = NULL;
     for (int field = 0; field < FIELD_COUNT && found == NULL; field++)
         found = unsigned_term(scheme, &rule->fields[field]);
-    for (size_t i = 0; i < rule->conditions.count && found == NULL; i++)
-        if (!covers(scheme, rule->conditions.items[i].pointer))
-            found = rule->conditions.items[i].pointer;
-    return found;
+    for (size_t i = 0; i < rule->covers.count && found == NULL; i++)
+        found = unsigned_term(scheme, &rule->covers.items[i]);
+    found = found ? found : unsigned_term(scheme, &rule->held);
+    found = found ? found : unsigned_term(scheme, &rule->cause);
+    found = found ? found : unsigned_condition(scheme, rule->conditions);
+    return found ? found : unsigned_condition(scheme, rule->where);
 }
 
 bool coverage_check(const struct provider *provider, const struct ini_section *head,
@@ -40,6 +53,7 @@ bool coverage_check(const struct provider *provider, const struct ini_section *h
     const struct ini_section *section = head;
     const char *found = unsigned_term(scheme, &provider->event_id);
     found = found ? found : unsigned_term(scheme, &provider->event_type);
+    found = found ? found : unsigned_term(scheme, &provider->event_owner);
     for (size_t i = 0; i < provider->rules.count && found == NULL; i++) {
         section = provider->rules.items[i].section;
         found = unsigned_in_rule(scheme, &provider->rules.items[i]);

@@ -27,25 +27,47 @@ static bool read_required(const struct expression *expression, const char *name,
            (*value != NULL || missing(expression, name, err));
 }
 
+/* One that cannot be read counts for nothing: the money is booked all the same. */
+static void read_covers(const struct subject *subject, struct unit unit, struct event *event) {
+    const char *least = event->fields[FIELD_AMOUNT], *most = least, *covers;
+    for (size_t i = 0; i < event->rule->covers.count; i++)
+        if (expression_amount(&event->rule->covers.items[i], subject, unit, &covers,
+                              &(struct error){0}) &&
+            covers != NULL) {
+            least = amount_compare_texts(covers, least) < 0 ? covers : least;
+            most = amount_compare_texts(covers, most) > 0 ? covers : most;
+        }
+    if (least != most) {
+        event->covers_least = least;
+        event->covers_most = most;
+    }
+}
+
 static bool read_money(const struct provider *provider, const struct subject *subject,
                        struct event *event, struct error *err) {
-    const struct expression *amount = &event->rule->fields[FIELD_AMOUNT];
-    const struct expression *currency = &event->rule->fields[FIELD_CURRENCY];
-    const char *written;
-    if (amount->count == 0)
-        return true;
+    const struct rule *rule = event->rule;
+    const struct expression *amount = &rule->fields[FIELD_AMOUNT];
+    const struct expression *currency = &rule->fields[FIELD_CURRENCY];
     /* Where a rule expects an amount, its absence must not pass for "whatever the order says". */
-    if (expression_text(amount, subject) == NULL && !facts_combined(event->facts).moves_money)
+    bool has_amount = amount->count > 0 && (facts_combined(event->facts).moves_money ||
+                                            expression_text(amount, subject) != NULL);
+    if (!has_amount && expression_text(&rule->held, subject) == NULL)
         return true;
-    char *code = arena_alloc(subject->arena, CURRENCY_SIZE);
+    const char *written;
+    char *code = arena_alloc(subject->view.arena, CURRENCY_SIZE);
     if (!read_required(currency, "currency", subject, &written, err))
         return false;
     if (!currency_parse(written, code))
         return FAIL(err, CAUSE_UNREADABLE, "%s is not a currency code", currency->written);
     event->fields[FIELD_CURRENCY] = code;
-    return expression_amount(amount, subject, provider_decimals(provider, code),
-                             &event->fields[FIELD_AMOUNT], err) &&
-           (event->fields[FIELD_AMOUNT] != NULL || missing(amount, "amount", err));
+
+    struct unit unit = {provider_decimals(provider, code), provider->rounds};
+    if (!expression_amount(amount, subject, unit, &event->fields[FIELD_AMOUNT], err))
+        return false;
+    if (has_amount && event->fields[FIELD_AMOUNT] == NULL)
+        return missing(amount, "amount", err);
+    read_covers(subject, unit, event);
+    return expression_amount(&rule->held, subject, unit, &event->held, err);
 }
 
 static bool read_status(const struct subject *subject, struct event *event, struct error *err) {
@@ -83,47 +105,111 @@ static bool read_fields(struct reading reading, const struct subject *subject, s
     /* A reference that cannot be an id is no reference: the money is booked all the same. */
     const char *reference;
     if (!expression_id(&fields[FIELD_ORDER], subject, &reference, err))
-        event->note = arena_text(subject->arena, err->detail);
+        event->note = arena_text(subject->view.arena, err->detail);
     event_set_reference(event, reading.order_prefix, reference);
     if (event->foreign)
         event->note = "the reference lacks the order_prefix";
     return read_money(reading.provider, subject, event, err) && read_status(subject, event, err);
 }
 
-static bool find_rule(const struct provider *provider, const struct item *item, struct event *event,
+/* `lacking` as for conditions_hold. */
+static bool applies(const struct rule *rule, const char *type, struct view view,
+                    const char **lacking) {
+    view.where = rule->where;
+    return (rule->types.count == 0 || patterns_match(rule->types, type)) &&
+           conditions_hold(rule->conditions, view, lacking);
+}
+
+static void take_rule(const struct rule *rule, struct event *event) {
+    event->rule = rule;
+    event->facts = rule->facts;
+    event->note = rule->note;
+}
+
+static bool find_rule(const struct provider *provider, struct view view, struct event *event,
                       struct error *err) {
     const char *absent = NULL;
     for (size_t i = 0; i < provider->rules.count; i++) {
         const struct rule *rule = &provider->rules.items[i];
-        bool named = rule->types.count == 0 || patterns_match(rule->types, event->type);
         const char *lacking = NULL;
-        if (named && conditions_hold(rule->conditions, item, &lacking)) {
-            event->rule = rule;
-            event->facts = rule->facts;
-            event->note = rule->note;
+        if (rule->besides == NULL && applies(rule, event->type, view, &lacking)) {
+            take_rule(rule, event);
             return true;
         }
-        if (absent == NULL && rule->types.count > 0 && rule->facts != 0)
+        if (absent == NULL && rule->types.count > 0 && rule->facts != 0 && rule->refines == NULL)
             absent = lacking;
     }
     return absent == NULL ||
            FAIL(err, CAUSE_UNREADABLE, "no rule can decide: nothing at %s", absent);
 }
 
-static bool in_wrong_mode(struct reading reading, const struct item *item) {
+static bool in_wrong_mode(struct reading reading, struct view view) {
     struct conditions other =
         reading.test_mode ? reading.provider->is_live : reading.provider->is_test;
     const char *absent;
-    return other.count > 0 && conditions_hold(other, item, &absent);
+    return other.count > 0 && conditions_hold(other, view, &absent);
+}
+
+/* A connected account writes its own references, so it could name any of the shop's orders. What
+ * it reports is kept until the source admits it, and shown if it is about money. */
+static void hold_back(struct arena *arena, struct event *event) {
+    const char *payment = event->fields[FIELD_PAYMENT];
+    bool shown = facts_combined(event->facts).moves_money ||
+                 (event->facts & (BIT(FACT_DISPUTE) | BIT(FACT_REVIEW) | BIT(FACT_LOOKUP)));
+    *event = (struct event){
+        .id = event->id,
+        .type = event->type,
+        .occurred_at = event->occurred_at,
+        .verdict = shown ? VERDICT_NONE : VERDICT_IGNORED,
+        .note = arena_printf(arena,
+                             "it is from a connected account, and was not booked; to admit that "
+                             "account, add connected_accounts = %s to the source and reprocess it",
+                             event->owner),
+        .rule = event->rule,
+        .facts = shown ? BIT(FACT_REVIEW) : 0,
+        .fields = {[FIELD_PAYMENT] = payment, [FIELD_ORDER] = event->fields[FIELD_ORDER]},
+        .cause = payment ? event->owner : NULL,
+        .owner = event->owner,
+        .forward = event->forward};
+}
+
+/* Reads what the event's rule makes of the subject. */
+static bool read_facts(struct reading reading, struct subject subject, struct event *event,
+                       struct error *err) {
+    const struct provider *provider = reading.provider;
+    if (event->facts == 0 || event->facts == BIT(FACT_LOOKUP))
+        event->verdict = VERDICT_IGNORED;
+    if (event->facts == 0)
+        return true;
+    bool wrong_mode = in_wrong_mode(reading, subject.view);
+    subject.view.where = event->rule->where;
+    if (wrong_mode) {
+        event->verdict = VERDICT_WRONG_MODE;
+        event->note = reading.test_mode ? "a live event in a test installation"
+                                        : "a test event in a live installation";
+        struct event shown = *event;
+        if (read_fields(reading, &subject, &shown, err)) {
+            event->fields[FIELD_PAYMENT] = shown.fields[FIELD_PAYMENT];
+            event->fields[FIELD_ORDER] = shown.fields[FIELD_ORDER];
+        }
+        return true;
+    }
+    if (!read_fields(reading, &subject, event, err) ||
+        !expression_id(&provider->event_owner, &subject, &event->owner, err))
+        return false;
+    event->cause = expression_text(&event->rule->cause, &subject);
+    if (event->owner != NULL && !patterns_match(provider->admitted_owners, event->owner))
+        hold_back(subject.view.arena, event);
+    return true;
 }
 
 /* The body itself if that is the event, and fit to stand within other JSON. */
 static struct span event_json(const struct provider *provider, const struct subject *subject) {
-    const struct item *item = subject->item;
+    const struct item *item = subject->view.item;
     struct span json = provider->format == BODY_JSON && item->object == item->root
                            ? subject->body
-                           : span_of(json_finish(subject->arena, json_object_get(item->object)));
-    return span_of(text_as_utf8(subject->arena, json));
+                           : span_of(json_finish(subject->view.arena, json_object_get(item->object)));
+    return span_of(text_as_utf8(subject->view.arena, json));
 }
 
 static bool read_event(struct reading reading, const struct subject *subject, struct event *event,
@@ -144,24 +230,10 @@ static bool read_event(struct reading reading, const struct subject *subject, st
     bool probe =
         text_after(event->id, EVENT_PROBE_PREFIX) || text_after(event->type, EVENT_PROBE_PREFIX);
     if (!probe && patterns_match(reading.forward, event->type) &&
-        !in_wrong_mode(reading, subject->item))
+        !in_wrong_mode(reading, subject->view))
         event->forward = event_json(provider, subject);
-    if (!probe && !find_rule(provider, subject->item, event, err))
-        return false;
-    if (event->facts != 0 && in_wrong_mode(reading, subject->item)) {
-        event->verdict = VERDICT_WRONG_MODE;
-        event->note = reading.test_mode ? "a live event in a test installation"
-                                        : "a test event in a live installation";
-        struct event shown = *event;
-        if (read_fields(reading, subject, &shown, err)) {
-            event->fields[FIELD_PAYMENT] = shown.fields[FIELD_PAYMENT];
-            event->fields[FIELD_ORDER] = shown.fields[FIELD_ORDER];
-        }
-        return true;
-    }
-    if (event->facts == 0 || event->facts == BIT(FACT_LOOKUP))
-        event->verdict = VERDICT_IGNORED;
-    return event->facts == 0 || read_fields(reading, subject, event, err);
+    return (probe || find_rule(provider, subject->view, event, err)) &&
+           read_facts(reading, *subject, event, err);
 }
 
 static void mark_unreadable(const struct subject *subject, struct event *event,
@@ -170,7 +242,7 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
                             .type = event->type,
                             .occurred_at = event->occurred_at,
                             .verdict = VERDICT_UNREADABLE,
-                            .note = arena_text(subject->arena, err->detail),
+                            .note = arena_text(subject->view.arena, err->detail),
                             .rule = event->rule,
                             .forward = event->forward,
                             .fields[FIELD_PAYMENT] = event->fields[FIELD_PAYMENT],
@@ -178,10 +250,34 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
                             .fields[FIELD_ACCOUNT] = event->fields[FIELD_ACCOUNT]};
 }
 
+/* Adds an event for each rule that stands beside the one that decided the last, and applies. */
+static void add_companions(struct reading reading, const struct subject *subject,
+                           struct events *events) {
+    struct arena *arena = subject->view.arena;
+    const struct event first = events->items[events->count - 1];
+    if (first.rule == NULL || first.verdict != VERDICT_NONE)
+        return;
+    for (size_t i = 0; i < reading.provider->rules.count; i++) {
+        const struct rule *rule = &reading.provider->rules.items[i];
+        const char *lacking;
+        if (rule->besides == NULL || !text_equal(rule->family, first.rule->family) ||
+            !applies(rule, first.type, subject->view, &lacking))
+            continue;
+        struct event *event = ARENA_PUSH(arena, *events);
+        struct error err;
+        *event = (struct event){.id = arena_printf(arena, "%s%c%s", first.id, EVENT_COMPANION_MARK, rule->section->name),
+                                .type = first.type,
+                                .occurred_at = first.occurred_at};
+        take_rule(rule, event);
+        if (!read_facts(reading, *subject, event, &err))
+            mark_unreadable(subject, event, &err);
+    }
+}
+
 struct events events_read(struct arena *arena, struct reading reading, struct span body,
                           const char *signed_id) {
     const struct provider *provider = reading.provider;
-    struct subject subject = {arena, &(struct item){0}, body, signed_id};
+    struct subject subject = {{.arena = arena, .item = &(struct item){0}}, body, signed_id};
     struct events events = {0};
     struct document document;
     struct error err;
@@ -195,9 +291,10 @@ struct events events_read(struct arena *arena, struct reading reading, struct sp
     }
     for (size_t i = 0; i < document.count; i++) {
         struct event *event = ARENA_PUSH(arena, events);
-        subject.item = &document.items[i];
+        subject.view.item = &document.items[i];
         if (!read_event(reading, &subject, event, &err))
             mark_unreadable(&subject, event, &err);
+        add_companions(reading, &subject, &events);
     }
     document_close(&document);
     return events;

@@ -10,6 +10,9 @@
 /* In a URL's query, this asks the responder to say what it received, if it refuses it. */
 #define EVENT_PROBE_QUERY "paidonce-probe="
 
+/* The id of an event that a rule makes besides another is the other's, this, and the rule's name. */
+#define EVENT_COMPANION_MARK '+'
+
 /* Why an event is stored without being applied. */
 enum verdict { VERDICT_NONE, VERDICT_IGNORED, VERDICT_UNREADABLE, VERDICT_WRONG_MODE };
 
@@ -25,6 +28,11 @@ struct event {
     const struct rule *rule; /* that matched, or NULL */
     unsigned facts;
     const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
+    /* The least and the most that a payment may count for, if either is not its amount. */
+    const char *covers_least, *covers_most;
+    const char *held;  /* the hold whose uncaptured rest the provider reports as refunded */
+    const char *cause; /* the same in all reviews of a payment that are one matter */
+    const char *owner; /* the connected account that it is from */
     bool foreign;                    /* its reference lacks the order_prefix: another shop's */
     struct span forward;             /* its JSON, if the source forwards it; else no data */
 };

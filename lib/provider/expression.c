@@ -13,14 +13,14 @@ static bool read_term(struct arena *arena, const char **at, struct term *term, s
         const char *end = strchr(start + 1, '"');
         if (end == NULL || end == start + 1)
             return FAIL(err, CAUSE_CONFIG, "a literal is empty or lacks its closing quote");
-        *term =
-            (struct term){TERM_LITERAL, arena_copy(arena, start + 1, (size_t)(end - start - 1))};
+        term->kind = TERM_LITERAL;
+        term->text = arena_copy(arena, start + 1, (size_t)(end - start - 1));
         *at = end + 1;
         return true;
     }
     *at += strcspn(start, " \t|+");
     term->text = arena_copy(arena, start, (size_t)(*at - start));
-    if (text_after(term->text, "/") || text_after(term->text, "../"))
+    if (text_is_pointer(term->text))
         term->kind = TERM_POINTER;
     else if (strcmp(term->text, "@id") == 0)
         term->kind = TERM_SIGNED_ID;
@@ -31,36 +31,47 @@ static bool read_term(struct arena *arena, const char **at, struct term *term, s
     return true;
 }
 
-bool expression_read(const struct settings_context *context, const char *value, void *target,
-                     struct error *err) {
-    struct expression *expression = target;
+static bool read_terms(struct arena *arena, const char *value, bool is_sum,
+                       struct expression *expression, struct error *err) {
     *expression = (struct expression){.written = value};
     const char *at = value;
     for (char joiner = *value != '\0' ? '|' : '\0'; joiner != '\0'; joiner = *at++) {
         if (joiner == '|')
-            *ARENA_PUSH(context->arena, *expression) = (struct terms){0};
-        else if (joiner != '+')
-            return FAIL(err, CAUSE_CONFIG, "terms are joined by + or |");
+            *ARENA_PUSH(arena, *expression) = (struct terms){0};
+        else if (joiner != '+' && (joiner != '-' || !is_sum))
+            return FAIL(err, CAUSE_CONFIG, "terms are joined by + or |, and amounts also by -");
         struct terms *terms = &expression->items[expression->count - 1];
+        struct term *term = ARENA_PUSH(arena, *terms);
+        term->is_subtracted = joiner == '-';
         at += strspn(at, " \t");
-        if (!read_term(context->arena, &at, ARENA_PUSH(context->arena, *terms), err))
+        if (!read_term(arena, &at, term, err))
             return false;
         at += strspn(at, " \t");
     }
     return true;
 }
 
+bool expression_read(const struct settings_context *context, const char *value, void *target,
+                     struct error *err) {
+    return read_terms(context->arena, value, false, target, err);
+}
+
+bool sum_read(const struct settings_context *context, const char *value, void *target,
+              struct error *err) {
+    return read_terms(context->arena, value, true, target, err);
+}
+
 const char *subject_hash(const struct subject *subject) {
-    const struct item *item = subject->item;
-    bool in_batch = item->object != item->root;
+    struct view view = subject->view;
+    bool in_batch = view.item->object != view.item->root;
     return arena_printf(
-        subject->arena, "sha256:%s",
-        sha256_hex(subject->arena, in_batch ? value_text(item->object) : subject->body));
+        view.arena, "sha256:%s",
+        sha256_hex(view.arena, in_batch ? value_text(view.item->object) : subject->body));
 }
 
 static bool is_present(const struct term *term, const struct subject *subject) {
     if (term->kind == TERM_POINTER)
-        return item_find(subject->item, term->text) != NULL;
+        return view_select(subject->view, term->text).count > 0;
     return term->kind != TERM_SIGNED_ID || subject->signed_id != NULL;
 }
 
@@ -82,32 +93,64 @@ static bool blame(const struct term *term, struct error *err) {
     return FAIL(err, CAUSE_UNREADABLE, "%s %s", term->text, phrase.detail);
 }
 
-static bool term_bytes(const struct term *term, const struct subject *subject, struct span *bytes,
-                       struct error *err) {
+struct spans {
+    struct span *items;
+    size_t count;
+};
+
+/* What a term that is present stands for: one value, or one for each element of a list. */
+static bool term_values(const struct term *term, const struct subject *subject,
+                        struct spans *values, struct error *err) {
+    struct arena *arena = subject->view.arena;
+    *values = (struct spans){0};
     if (term->kind != TERM_POINTER) {
-        *bytes = span_of(term->kind == TERM_LITERAL ? term->text
-                         : term->kind == TERM_HASH  ? subject_hash(subject)
-                                                    : subject->signed_id);
+        struct span value = span_of(term->kind == TERM_LITERAL ? term->text
+                                    : term->kind == TERM_HASH  ? subject_hash(subject)
+                                                               : subject->signed_id);
+        *ARENA_PUSH(arena, *values) = value;
         return true;
     }
-    struct json_object *value = item_find(subject->item, term->text);
-    if (!value_is_scalar(value, err))
-        return blame(term, err);
-    *bytes = value_text(value);
+    struct selection found = view_select(subject->view, term->text);
+    if (found.has_gaps)
+        return FAIL(err, CAUSE_UNREADABLE, "%s is missing in an element of its list", term->text);
+    for (size_t i = 0; i < found.count; i++) {
+        if (!value_is_scalar(found.items[i], err))
+            return blame(term, err);
+        *ARENA_PUSH(arena, *values) = value_text(found.items[i]);
+    }
     return true;
 }
 
-/* The term as text that is short and sound enough for a key. */
+/* Those values as text that is short and sound enough for a key. */
+static bool term_words(const struct term *term, const struct subject *subject, struct words *words,
+                       struct error *err) {
+    struct arena *arena = subject->view.arena;
+    struct spans values;
+    *words = (struct words){0};
+    if (!term_values(term, subject, &values, err))
+        return false;
+    for (size_t i = 0; i < values.count; i++) {
+        struct span bytes = values.items[i];
+        if (bytes.size > ID_BYTES)
+            return FAIL(err, CAUSE_UNREADABLE, "%s is longer than %d bytes", term->text, ID_BYTES);
+        const char *word = arena_copy(arena, bytes.data, bytes.size);
+        if (!text_is_utf8(bytes) || strstr(word, replacement_character) != NULL)
+            return FAIL(err, CAUSE_UNREADABLE, "%s is not valid text", term->text);
+        *ARENA_PUSH(arena, *words) = word;
+    }
+    return true;
+}
+
+/* The one word that they all are. */
 static bool term_word(const struct term *term, const struct subject *subject, const char **word,
                       struct error *err) {
-    struct span bytes;
-    if (!term_bytes(term, subject, &bytes, err))
+    struct words words;
+    if (!term_words(term, subject, &words, err))
         return false;
-    if (bytes.size > ID_BYTES)
-        return FAIL(err, CAUSE_UNREADABLE, "%s is longer than %d bytes", term->text, ID_BYTES);
-    *word = arena_copy(subject->arena, bytes.data, bytes.size);
-    if (!text_is_utf8(bytes) || strstr(*word, replacement_character) != NULL)
-        return FAIL(err, CAUSE_UNREADABLE, "%s is not valid text", term->text);
+    *word = "";
+    for (size_t i = 0; i < words.count; *word = words.items[i++])
+        if (i > 0 && !text_equal(*word, words.items[i]))
+            return FAIL(err, CAUSE_UNREADABLE, "%s differs within its list", term->text);
     return true;
 }
 
@@ -121,14 +164,15 @@ static const char *escape_colons(struct arena *arena, const char *word) {
 
 bool expression_id(const struct expression *expression, const struct subject *subject,
                    const char **id, struct error *err) {
+    struct arena *arena = subject->view.arena;
     struct terms terms = choose(expression, subject);
     const char *joined = NULL, *word;
     *id = NULL;
     for (size_t i = 0; i < terms.count; i++) {
         if (!term_word(&terms.items[i], subject, &word, err))
             return false;
-        word = terms.count > 1 ? escape_colons(subject->arena, word) : word;
-        joined = joined ? arena_printf(subject->arena, "%s:%s", joined, word) : word;
+        word = terms.count > 1 ? escape_colons(arena, word) : word;
+        joined = joined ? arena_printf(arena, "%s:%s", joined, word) : word;
     }
     if (joined != NULL && strlen(joined) > 4 * (size_t)ID_BYTES) /* a key must fit in its index */
         return FAIL(err, CAUSE_UNREADABLE, "%s is longer than %d bytes when joined",
@@ -137,43 +181,62 @@ bool expression_id(const struct expression *expression, const struct subject *su
     return true;
 }
 
-bool expression_amount(const struct expression *expression, const struct subject *subject,
-                       int minor_decimals, const char **amount, struct error *err) {
-    struct terms terms = choose(expression, subject);
-    struct amount sum = {0}, addend;
-    *amount = NULL;
-    for (size_t i = 0; i < terms.count; i++) {
-        const struct term *term = &terms.items[i];
-        const char *word;
-        if (!term_word(term, subject, &word, err))
-            return false;
-        if (!amount_parse(word, minor_decimals < 0 ? 0 : minor_decimals, &addend, err))
+static bool term_add(const struct term *term, const struct subject *subject, struct unit unit,
+                     struct amount *sum, struct error *err) {
+    bool is_minor = unit.minor_decimals >= 0;
+    struct words words;
+    if (!term_words(term, subject, &words, err))
+        return false;
+    for (size_t i = 0; i < words.count; i++) {
+        struct amount addend;
+        if (!amount_parse(words.items[i], is_minor ? unit.minor_decimals : 0, &addend, err))
             return blame(term, err);
-        if (minor_decimals >= 0 && !amount_fits(&addend, minor_decimals))
+        if (is_minor && !unit.rounds && !amount_fits(&addend, unit.minor_decimals))
             return FAIL(err, CAUSE_UNREADABLE, "%s is not a whole number of minor units",
                         term->text);
-        if (!amount_add(&sum, &addend))
-            return FAIL(err, CAUSE_UNREADABLE, "%s is too large", expression->written);
+        if (!amount_add(sum, &addend))
+            return FAIL(err, CAUSE_UNREADABLE, "%s is too large", term->text);
     }
-    if (terms.count > 0)
-        *amount = amount_format(&sum, arena_alloc(subject->arena, AMOUNT_TEXT_SIZE));
     return true;
+}
+
+bool expression_amount(const struct expression *expression, const struct subject *subject,
+                       struct unit unit, const char **amount, struct error *err) {
+    struct terms terms = choose(expression, subject);
+    struct amount sum = {0}, less = {0};
+    *amount = NULL;
+    for (size_t i = 0; i < terms.count; i++)
+        if (!term_add(&terms.items[i], subject, unit, terms.items[i].is_subtracted ? &less : &sum,
+                      err))
+            return false;
+    if (!amount_subtract(&sum, &less))
+        return FAIL(err, CAUSE_UNREADABLE, "%s is negative", expression->written);
+    if (unit.rounds && unit.minor_decimals >= 0 && !amount_round(&sum, unit.minor_decimals))
+        return FAIL(err, CAUSE_UNREADABLE, "%s is too large", expression->written);
+    if (terms.count > 0)
+        *amount = amount_format(&sum, arena_alloc(subject->view.arena, AMOUNT_TEXT_SIZE));
+    return true;
+}
+
+static void add_without_nul(struct buffer *text, struct span bytes) {
+    for (size_t at = 0; at < bytes.size; at++)
+        if (bytes.data[at] == '\0')
+            buffer_add_text(text, replacement_character);
+        else
+            buffer_add(text, &bytes.data[at], 1);
 }
 
 const char *expression_text(const struct expression *expression, const struct subject *subject) {
     struct terms terms = choose(expression, subject);
     struct buffer text = {0};
-    struct span bytes;
+    struct spans values;
     struct error ignored;
-    for (size_t i = 0; i < terms.count && term_bytes(&terms.items[i], subject, &bytes, &ignored);
+    for (size_t i = 0; i < terms.count && term_values(&terms.items[i], subject, &values, &ignored);
          i++)
-        for (size_t at = 0; at < bytes.size; at++)
-            if (bytes.data[at] == '\0')
-                buffer_add_text(&text, replacement_character);
-            else
-                buffer_add(&text, &bytes.data[at], 1);
+        for (size_t j = 0; j < values.count; j++)
+            add_without_nul(&text, values.items[j]);
     const char *result = text.size > 0 && text_is_utf8(buffer_span(&text))
-                             ? arena_text(subject->arena, text.data)
+                             ? arena_text(subject->view.arena, text.data)
                              : NULL;
     buffer_free(&text);
     return result;

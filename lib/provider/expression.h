@@ -1,4 +1,4 @@
-/* How a provider file names a value: terms joined by +, and alternatives joined by |.
+/* How a provider file names a value: terms joined by + or -, and alternatives joined by |.
  *
  *     /data/id + /status | @id | "none"
  */
@@ -7,7 +7,7 @@
 
 #include "base/settings.h"
 #include "money/amount.h"
-#include "provider/document.h"
+#include "provider/condition.h"
 
 enum { ID_BYTES = 255 };
 
@@ -16,6 +16,7 @@ enum term_kind { TERM_POINTER, TERM_LITERAL, TERM_SIGNED_ID, TERM_HASH };
 struct term {
     enum term_kind kind;
     const char *text; /* the pointer, or the literal without its quotes */
+    bool is_subtracted;
 };
 
 struct terms {
@@ -31,26 +32,32 @@ struct expression {
 
 /* What an expression is evaluated against. */
 struct subject {
-    struct arena *arena;
-    const struct item *item;
+    struct view view;
     struct span body;
     const char *signed_id; /* may be NULL */
 };
 
-setting_reader expression_read; /* struct expression */
+/* How a provider writes the amounts of one currency. */
+struct unit {
+    int minor_decimals; /* -1: in major units */
+    bool rounds;        /* a fraction of a minor unit is rounded, and not refused */
+};
+
+setting_reader expression_read; /* struct expression: an id or a text */
+setting_reader sum_read;        /* struct expression: an amount, whose terms may be subtracted */
 
 /* Each evaluates the first alternative whose terms are all present. If there is none, it succeeds
  * with NULL. What is present but unusable fails with CAUSE_UNREADABLE and never falls through to
  * the next alternative. Results live in the subject's arena. */
 
-/* Terms joined by ':', which is escaped within them: UTF-8 of at most ID_BYTES. */
+/* Terms joined by ':', which is escaped within them: UTF-8 of at most ID_BYTES. The elements of a
+ * list must agree. */
 bool expression_id(const struct expression *expression, const struct subject *subject,
                    const char **id, struct error *err);
 
-/* Terms added up, as decimal text in major units. With `minor_decimals` of 0 or more, the terms
- * count minor units and must be whole. */
+/* Terms, and the elements of lists, added up, as decimal text in major units. */
 bool expression_amount(const struct expression *expression, const struct subject *subject,
-                       int minor_decimals, const char **amount, struct error *err);
+                       struct unit unit, const char **amount, struct error *err);
 
 /* Terms joined as they are, of any length. A NUL becomes U+FFFD; what is not UTF-8 is left out. */
 const char *expression_text(const struct expression *expression, const struct subject *subject);

@@ -21,6 +21,11 @@ enum field {
 
 enum fact {
     FACT_PAID,
+    FACT_PAID_TOTAL,
+    FACT_CAPTURED,
+    FACT_CAPTURE_FAILED,
+    FACT_HOLD_RELEASED,
+    FACT_RENEWAL,
     FACT_PENDING,
     FACT_FAILED,
     FACT_PAYMENT_REVERSED,
@@ -53,6 +58,7 @@ struct fact_kind {
     const char *name;
     unsigned needs, takes; /* fields: required, and optional */
     bool moves_money;      /* an event has at most one such fact, as it has one ledger row */
+    unsigned implies;      /* facts that come with it */
 };
 extern const struct fact_kind fact_kinds[FACT_COUNT];
 

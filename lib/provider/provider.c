@@ -1,6 +1,7 @@
 #include "provider/provider.h"
 
 #include "provider/coverage.h"
+#include "provider/rulebook.h"
 
 #include <string.h>
 #include <strings.h>
@@ -73,30 +74,23 @@ static const struct setting event_settings[] = {
     {"id", expression_read, AT(event_id), "/id", SETTING_KEEPS_QUOTES},
     {"type", expression_read, AT(event_type), "/type", SETTING_KEEPS_QUOTES},
     {"time", expression_read, AT(event_time), "/created", SETTING_MAY_BE_EMPTY},
+    {"owner", expression_read, AT(event_owner), "/account", SETTING_MAY_BE_EMPTY},
     {"live", read_mode, AT(is_live), "/livemode is true", SETTING_MAY_BE_EMPTY},
     {"test", read_mode, AT(is_test), "/livemode is false", SETTING_MAY_BE_EMPTY},
     {0},
 };
 static const struct setting amount_settings[] = {
     {"unit", setting_minor_unit, AT(minor_units), "minor", 0},
+    {"round", setting_flag, AT(rounds), "yes", 0},
     {"decimals", read_decimals, 0, "ISK 2, IDR 0", SETTING_REPEATS},
     {0},
 };
-
-/* A rule takes the place of an inherited one of its name. The others go to `added`. */
-static bool read_rule(const struct settings_context *context, const struct ini_section *section,
-                      struct rules *inherited, struct rules *added, struct error *err) {
-    for (size_t i = 0; i < inherited->count; i++)
-        if (text_equal(inherited->items[i].section->name, section->name))
-            return rule_read(context, section, &inherited->items[i], err);
-    return rule_read(context, section, ARENA_PUSH(context->arena, *added), err);
-}
 
 static bool read_section(const struct settings_context *context, const struct ini_section *section,
                          struct provider *provider, struct rules *added, struct error *err) {
     const char *kind = section->name ? "" : section->kind;
     if (section->name != NULL && strcmp(section->kind, "rule") == 0)
-        return read_rule(context, section, &provider->rules, added, err);
+        return rulebook_read(context, section, &provider->rules, added, err);
     if (strcmp(kind, "provider") == 0)
         return settings_apply(context, section, provider_settings, provider, err);
     if (strcmp(kind, "signature") == 0)

@@ -21,20 +21,18 @@ struct provider {
 
     enum body_format format;
     struct batch batch;
-    struct expression event_id, event_type, event_time;
+    struct expression event_id, event_type, event_time, event_owner;
     struct conditions is_live, is_test;
+    struct words admitted_owners; /* patterns; not from the file, but from the source */
 
-    bool minor_units;
+    bool minor_units, rounds;
     struct {
         struct decimals *items;
         size_t count;
     } decimals;
 
     struct rule defaults;
-    struct rules {
-        struct rule *items; /* in the order in which they are tried */
-        size_t count;
-    } rules;
+    struct rules rules;
 };
 
 extern const struct embedded_file builtin_providers[];

@@ -1,5 +1,7 @@
 #include "provider/rule.h"
 
+#include <string.h>
+
 static bool read_facts(const struct settings_context *context, const char *value, void *target,
                        struct error *err) {
     const char *names[FACT_COUNT + 1] = {[FACT_COUNT] = "none"};
@@ -18,7 +20,7 @@ static bool read_facts(const struct settings_context *context, const char *value
             break;
         if (fact_kinds[fact].moves_money && facts_combined(*facts).moves_money)
             return FAIL(err, CAUSE_CONFIG, "only one fact of a rule may move money");
-        *facts |= BIT(fact);
+        *facts |= BIT(fact) | fact_kinds[fact].implies;
     }
     unsigned of_accounts = BIT(FACT_CREDIT) | BIT(FACT_DEBIT) | BIT(FACT_CREDIT_REVERSED) |
                            BIT(FACT_DEBIT_REVERSED) | BIT(FACT_MESSAGE);
@@ -27,19 +29,33 @@ static bool read_facts(const struct settings_context *context, const char *value
     return true;
 }
 
-enum { OWN_SETTINGS = 4 };
+static bool read_covers(const struct settings_context *context, const char *value, void *target,
+                        struct error *err) {
+    struct rule *rule = target;
+    return sum_read(context, value, ARENA_PUSH(context->arena, rule->covers), err);
+}
+
+#define AT(member) offsetof(struct rule, member)
+static const struct setting own_settings[] = {
+    {"type", setting_words, AT(types), "order.paid", 0},
+    {"when", conditions_read, AT(conditions), "/status is paid", SETTING_REPEATS},
+    {"where", filters_read, AT(where), "/refunds/*/status is done", SETTING_REPEATS},
+    {"fact", read_facts, AT(facts), "paid", SETTING_REQUIRED},
+    {"note", setting_text, AT(note), "paid too late", SETTING_FREE_TEXT},
+    {"refines", setting_text, AT(refines), "paid", 0},
+    {"besides", setting_text, AT(besides), "paid", 0},
+    {"covers", read_covers, 0, "/data/subtotal", SETTING_KEEPS_QUOTES | SETTING_REPEATS},
+    {"held", sum_read, AT(held), "/data/authorised", SETTING_KEEPS_QUOTES},
+    {"cause", expression_read, AT(cause), "/data/refund", SETTING_KEEPS_QUOTES},
+};
+enum { OWN_SETTINGS = COUNT(own_settings) };
 
 /* The rule's own settings, then one for each field, then the end. */
 static void fill_settings(struct setting table[OWN_SETTINGS + FIELD_COUNT + 1]) {
-#define AT(member) offsetof(struct rule, member)
-    table[0] = (struct setting){"type", setting_words, AT(types), "order.paid", 0};
-    table[1] = (struct setting){"when", conditions_read, AT(conditions), "/status is paid",
-                                SETTING_REPEATS};
-    table[2] = (struct setting){"fact", read_facts, AT(facts), "paid", SETTING_REQUIRED};
-    table[3] = (struct setting){"note", setting_text, AT(note), "paid too late", SETTING_FREE_TEXT};
+    memcpy(table, own_settings, sizeof own_settings);
     for (size_t field = 0; field < FIELD_COUNT; field++)
         table[OWN_SETTINGS + field] =
-            (struct setting){field_kinds[field].name, expression_read,
+            (struct setting){field_kinds[field].name, field == FIELD_AMOUNT ? sum_read : expression_read,
                              AT(fields) + field * sizeof(struct expression), "/data/name",
                              SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
     table[OWN_SETTINGS + FIELD_COUNT] = (struct setting){0};
@@ -49,8 +65,31 @@ bool rule_read(const struct settings_context *context, const struct ini_section 
                struct rule *rule, struct error *err) {
     struct setting table[OWN_SETTINGS + FIELD_COUNT + 1];
     fill_settings(table);
-    *rule = (struct rule){.section = section};
-    return settings_apply(context, section, table, rule, err);
+    *rule = (struct rule){.section = section, .family = section->name};
+    return settings_apply(context, section, table, rule, err) &&
+           (rule->refines == NULL || rule->besides == NULL ||
+            INI_FAIL(err, section, "besides", "does not go with refines; remove one"));
+}
+
+const char *rule_parent(const struct rule *rule) {
+    return rule->refines ? rule->refines : rule->besides;
+}
+
+static unsigned fields_used(const struct rule *rule) {
+    struct fact_kind all = facts_combined(rule->facts);
+    return all.needs | all.takes | (rule->held.count > 0 ? BIT(FIELD_CURRENCY) : 0);
+}
+
+void rule_inherit(struct arena *arena, struct rule *rule, const struct rule *parent) {
+    if (rule->types.count == 0)
+        rule->types = parent->types;
+    for (size_t i = 0; i < parent->conditions.count; i++)
+        *ARENA_PUSH(arena, rule->conditions) = parent->conditions.items[i];
+    for (size_t i = 0; i < parent->where.count; i++)
+        *ARENA_PUSH(arena, rule->where) = parent->where.items[i];
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (rule->fields[field].written == NULL && (fields_used(rule) & BIT(field)))
+            rule->fields[field] = parent->fields[field];
 }
 
 bool rule_read_defaults(const struct settings_context *context, const struct ini_section *section,
@@ -60,12 +99,26 @@ bool rule_read_defaults(const struct settings_context *context, const struct ini
     return settings_apply(context, section, table + OWN_SETTINGS, defaults, err);
 }
 
+/* The settings that make sense only with certain facts. */
+static bool check_qualifiers(const struct rule *rule, struct error *err) {
+    if (rule->covers.count > 0 &&
+        (!(rule->facts & BIT(FACT_PAID)) || rule->fields[FIELD_AMOUNT].count == 0))
+        return INI_FAIL(err, rule->section, "covers",
+                        "goes only with the amount of a payment that is paid; remove it");
+    if (rule->held.count > 0 && (!(facts_combined(rule->facts).needs & BIT(FIELD_PAYMENT)) ||
+                                 rule->fields[FIELD_CURRENCY].count == 0))
+        return INI_FAIL(err, rule->section, "held",
+                        "needs a fact about a payment, and a currency; add them or remove it");
+    return rule->cause.count == 0 || (rule->facts & BIT(FACT_REVIEW)) ||
+           INI_FAIL(err, rule->section, "cause", "goes only with the fact review; remove it");
+}
+
 bool rule_complete(struct rule *rule, const struct rule *defaults, struct error *err) {
     struct fact_kind all = facts_combined(rule->facts);
     for (int field = 0; field < FIELD_COUNT; field++) {
         struct expression *expression = &rule->fields[field];
         const char *name = field_kinds[field].name;
-        bool used = (all.needs | all.takes) & BIT(field);
+        bool used = fields_used(rule) & BIT(field);
         if (!used && expression->count > 0)
             return INI_FAIL(err, rule->section, name, "this rule's facts take no %s; remove it",
                             name);
@@ -79,5 +132,5 @@ bool rule_complete(struct rule *rule, const struct rule *defaults, struct error 
             return INI_FAIL(err, rule->section, name,
                             "is missing; add %s = /pointer here or under [fields]", name);
     }
-    return true;
+    return check_qualifiers(rule, err);
 }

@@ -13,7 +13,7 @@ struct draft {
 
 const struct rule *sample_rule(const struct provider *provider, enum fact fact) {
     for (size_t i = 0; i < provider->rules.count; i++)
-        if (provider->rules.items[i].facts & BIT(fact))
+        if ((provider->rules.items[i].facts & BIT(fact)) && !rule_parent(&provider->rules.items[i]))
             return &provider->rules.items[i];
     return NULL;
 }

@@ -13,7 +13,7 @@ struct sample {
     int64_t now;
 };
 
-/* The first rule that yields the fact, or NULL. */
+/* The first rule that yields the fact and depends on no other, or NULL. */
 const struct rule *sample_rule(const struct provider *provider, enum fact fact);
 
 /* Sets request->body and request->headers, in the arena. request->url is the caller's to set. */

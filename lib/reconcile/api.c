@@ -4,6 +4,8 @@
 #include "intake/intake.h"
 #include "net/client.h"
 
+#include <string.h>
+
 enum {
     TIMEOUT_MS = 20000,
     ANSWER_BYTES = 32 * 1024 * 1024,
@@ -37,11 +39,17 @@ struct json_object *api_get(const struct source *source, struct arena *arena, co
                             struct error *err) {
     const char *base = source->api_url ? source->api_url : api_of(source)->url;
     int base_size = (int)span_of(base).size;
-    struct header key = {"Authorization",
-                         arena_printf(arena, "Bearer %s", source->api_keys.items[0])};
+    struct header headers[] = {
+        {"Authorization", arena_printf(arena, "Bearer %s", source->api_keys.items[0])},
+        {api_of(source)->owner_header, source->api_owner}};
+    if (source->api_owner != NULL && (headers[1].name == NULL || strpbrk(source->api_owner, "\r\n") != NULL)) {
+        error_set(err, CAUSE_INPUT, "source %s: its API cannot be asked for that connected account",
+                  source->name);
+        return NULL;
+    }
     struct client_request request = {
         .url = arena_printf(arena, "%.*s%s", base_size - (base[base_size - 1] == '/'), base, path),
-        .headers = {&key, 1},
+        .headers = {headers, source->api_owner ? 2 : 1},
         .timeout_ms = TIMEOUT_MS,
         .limit_bytes = ANSWER_BYTES};
     struct client_answer answer;

@@ -68,6 +68,8 @@ static bool take_object(struct reconciliation *run, struct arena *arena, struct 
                         struct error *err) {
     const char *text = plain(arena, object);
     const char *live = plain(arena, json_object_object_get(object, "livemode"));
+    const char *owner = run->source->api_owner;
+    owner = owner ? json_finish(arena, memory_must(json_object_new_string(owner))) : "null";
     for (size_t i = 0; i < COUNT(states); i++) {
         const char *value =
             json_object_get_string(json_object_object_get(object, states[i].member));
@@ -76,8 +78,9 @@ static bool take_object(struct reconciliation *run, struct arena *arena, struct 
             continue;
         const char *body = arena_printf(
             arena,
-            "{\"id\":\"lookup:%s:%.24s\",\"type\":\"%s\",\"livemode\":%s,\"data\":{\"object\":%s}}",
-            states[i].type, sha256_hex(arena, span_of(text)), states[i].type, live, text);
+            "{\"id\":\"lookup:%s:%.24s\",\"type\":\"%s\",\"livemode\":%s,\"account\":%s,"
+            "\"data\":{\"object\":%s}}",
+            states[i].type, sha256_hex(arena, span_of(text)), states[i].type, live, owner, text);
         if (!api_offer(run, arena, span_of(body), err))
             return false;
     }
@@ -130,6 +133,7 @@ static bool look_up(struct reconciliation *run, struct arena *arena, const char 
 
 const struct api stripe_api = {.provider = "stripe",
                                .url = "https://api.stripe.com",
+                               .owner_header = "Stripe-Context",
                                .reach_s = 30 * 86400,
                                .step = step,
                                .look_up = look_up};

@@ -10,9 +10,8 @@ static void add_time(struct json_object *object, const char *key, int64_t unix_s
         json_add_text(object, key, timestamp_format(unix_s, text));
 }
 
-/* The members are the fields of the SQL type paidonce.event. */
-static const char *event_json(struct arena *arena, const struct arrival *arrival,
-                              const struct event *event, bool withholds_body) {
+struct json_object *store_event_json(struct arena *arena, const struct arrival *arrival,
+                              const struct event *event) {
     static const char *const ways[] = {
         [VIA_WEBHOOK] = "webhook", [VIA_SPOOL] = "spool",   [VIA_API] = "api",
         [VIA_FILE] = "file",       [VIA_MANUAL] = "manual", [VIA_REPROCESS] = "reprocess"};
@@ -37,20 +36,26 @@ static const char *event_json(struct arena *arena, const struct arrival *arrival
     json_add_words(object, "facts", facts);
     for (int field = 0; field < FIELD_COUNT; field++)
         json_add_text(object, field_kinds[field].column, event->fields[field]);
+    json_add_text(object, "covers_least", event->covers_least);
+    json_add_text(object, "covers_most", event->covers_most);
+    json_add_text(object, "held", event->held);
+    json_add_text(object, "cause", event->cause);
+    json_add_text(object, "owner", event->owner);
     json_add_text(object, "is_foreign", event->foreign ? "true" : NULL);
     if (arrival->is_batch || (arrival->via != VIA_WEBHOOK && arrival->via != VIA_MANUAL))
         json_add_boolean(object, "one_of_many", true);
     json_add_text(object, "is_history", arrival->is_history ? "true" : NULL);
-    json_add_text(object, "body_withheld", withholds_body ? "true" : NULL);
     if (event->forward.data != NULL)
         json_add_text(object, "forward",
                       arena_printf(arena, "\\x%s", hex_encode(arena, event->forward)));
-    return json_finish(arena, object);
+    return object;
 }
 
 static const char *call_receive(struct db *db, struct arena *arena, const struct arrival *arrival,
                                 const struct event *event, bool withholds_body, struct error *err) {
-    struct db_args args = DB_ARGS(event_json(arena, arrival, event, withholds_body));
+    struct json_object *object = store_event_json(arena, arrival, event);
+    json_add_text(object, "body_withheld", withholds_body ? "true" : NULL);
+    struct db_args args = DB_ARGS(json_finish(arena, object));
     args.bytes = withholds_body ? &(struct span){0} : &arrival->body;
     struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2)", args, err);
     const char *answer = rows ? arena_text(arena, rows_at(rows, 0, 0)) : NULL;

@@ -19,6 +19,10 @@ struct arrival {
     bool seems_known;      /* the batch so far was all repeats: send the body only if asked */
 };
 
+/* The event with the fields of the SQL type paidonce.event as its members. The caller puts it. */
+struct json_object *store_event_json(struct arena *arena, const struct arrival *arrival,
+                                     const struct event *event);
+
 /* Stores and applies the event. Returns its decision, in the arena, once that has committed (or,
  * within db_begin, will with the transaction). NULL with `err` set if that is not certain.
  * Once an event has stored the body, `arrival` refers to that event, for the rest of a batch. */

@@ -1,13 +1,23 @@
 -- What needs a person: opening and closing items.
 
--- Asks a person about an event, once per reason. Without a reason it does nothing.
+-- Asks a person about an event, once per reason. Without a reason it does nothing. Events that repeat a cause share
+-- the item of the first: reviews whose rule names their cause, and a provider's contradictions in the same words.
 CREATE OR REPLACE FUNCTION paidonce.attention_raise(e paidonce.event, p_reason text, p_detail text)
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_cause text := CASE WHEN p_reason = 'review' THEN e.cause
+                         WHEN p_reason = 'conflict' AND e.via <> 'manual' THEN p_detail END;
+    v_subject text := e.event_id;
 BEGIN
-    INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id, order_id, event_id, detail)
-    SELECT p_reason, e.scope, e.event_id, e.source, e.payment_id, e.reference, e.event_id, p_detail
+    IF v_cause IS NOT NULL AND NOT EXISTS (SELECT FROM paidonce.attention_items
+                                           WHERE subject = e.event_id AND scope = e.scope AND reason = p_reason) THEN
+        v_subject := 'cause:' || encode(sha256(convert_to(ARRAY[e.payment_id, v_cause]::text, 'UTF8')), 'hex');
+    END IF;
+    INSERT INTO paidonce.attention_items AS a (reason, scope, subject, source, payment_id, order_id, event_id, detail)
+    SELECT p_reason, e.scope, v_subject, e.source, e.payment_id, e.reference, e.event_id, p_detail
     WHERE p_reason IS NOT NULL AND e.is_history IS NOT TRUE
-    ON CONFLICT (subject, scope, reason) DO UPDATE SET detail = p_detail WHERE attention_items.detail <> p_detail;
+    ON CONFLICT (subject, scope, reason) DO UPDATE SET detail = p_detail, order_id = coalesce(a.order_id, e.reference)
+    WHERE a.detail <> p_detail OR (a.order_id IS NULL AND e.reference IS NOT NULL);
 END $$;
 
 -- Of a family of reasons, leaves open for the payment just those that are wanted. NULLs are skipped.
@@ -31,7 +41,8 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.payment_flag(p paidonce.payments) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_reasons text[] := ARRAY[CASE WHEN p.state = 'paid' AND p.order_id IS NULL AND NOT paidonce.payment_returned(p) AND
-                                        (p.account IS NULL OR p.amount IS NULL) THEN 'unknown_order' END];
+                                        (p.account IS NULL OR p.amount IS NULL) AND NOT p.is_renewal
+                                   THEN 'unknown_order' END];
 BEGIN
     IF p.has_facts THEN
         SELECT v_reasons || ARRAY[
@@ -41,6 +52,7 @@ BEGIN
             CASE WHEN p.refunded > p.amount OR bool_or(fact LIKE 'refund%' AND currency <> p.currency) OR
                       (paidonce.refund_totals(p.scope, p.payment_id, p.currency)).disagree THEN 'refund_mismatch' END]
         INTO v_reasons FROM paidonce.payment_facts WHERE payment_id = p.payment_id AND scope = p.scope;
+        PERFORM paidonce.parts_flag(p) WHERE p.in_parts AND p.state = 'paid';
     END IF;
     RETURN paidonce.attention_sync(p, '{unknown_order,unknown_payment,refund_mismatch}',
                                    CASE WHEN p.is_foreign THEN '{}' ELSE v_reasons END);
@@ -58,8 +70,11 @@ BEGIN
              WHEN counts AND s.covered THEN CASE WHEN s.paid_again AND speaks THEN 'paid_again' END
              WHEN s.covered OR o.is_paid THEN 'already_paid'
              ELSE 'not_payable' END,
-        CASE WHEN (p.fit = 'over' AND NOT p.reversed AND p.amount - p.refunded > p.owed) OR
-                  (p.fit = 'short' AND speaks AND (c.payer).amount > p.owed) THEN 'overpaid' END])
+        CASE WHEN (p.fit = 'over' AND NOT p.reversed AND paidonce.payment_least_worth(p) > p.owed) OR
+                  (p.fit = 'short' AND speaks AND p.owed < (
+                      SELECT sum(paidonce.payment_least_worth(q)) FROM paidonce.payments q
+                      WHERE q.order_id = o.id AND paidonce.payment_key(q) = ANY (c.paid_by)
+                        AND NOT paidonce.payment_returned(q))) THEN 'overpaid' END])
     FROM paidonce.payments p,
          LATERAL (SELECT (paidonce.payment_key(p) = ANY (c.paid_by)) IS TRUE,
                          paidonce.payment_key(p) = paidonce.payment_key(c.payer)) AS _ (counts, speaks)

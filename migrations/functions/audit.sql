@@ -58,7 +58,7 @@ LANGUAGE sql STABLE AS $$
             SELECT FROM paidonce.payments p
             WHERE p.payment_id = s.subject AND p.scope = s.scope AND (s.fact <> 'paid' OR p.state = 'paid'))
         UNION ALL
-        SELECT * FROM stated s WHERE fact ~ '^(refund|dispute|chargeback|payment_reversed)' AND NOT EXISTS (
+        SELECT * FROM stated s WHERE fact ~ '^(refund|dispute|chargeback|payment_reversed|capture|hold)' AND NOT EXISTS (
             SELECT FROM paidonce.payment_facts f
             WHERE f.payment_id = s.subject AND f.scope = s.scope AND f.fact = s.fact
               AND (f.item_id = s.item_id) IS NOT FALSE)
@@ -79,9 +79,9 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.audit_payments() RETURNS TABLE (violation text, subject text, detail text)
 LANGUAGE sql STABLE AS $$
     WITH refunds AS (
-        SELECT *, (paidonce.refund_totals(scope, payment_id, currency)).refunded
+        SELECT payment_id, scope, f.currency, paidonce.payment_refunded(p, f.currency) AS refunded
         FROM (SELECT DISTINCT payment_id, scope, currency FROM paidonce.payment_facts
-              WHERE fact IN ('refund', 'refund_total')) _
+              WHERE fact IN ('refund', 'refund_total')) f JOIN paidonce.payments p USING (payment_id, scope)
     ), expected (payment_id, scope, what, currency, amount) AS (
         SELECT payment_id, scope, 'paid', currency, amount FROM paidonce.payments
         WHERE state = 'paid' AND (amount IS NOT NULL OR order_id IS NOT NULL)
@@ -96,10 +96,9 @@ LANGUAGE sql STABLE AS $$
         FROM paidonce.payment_facts f JOIN paidonce.payments p USING (payment_id, scope)
         WHERE fact IN ('chargeback', 'chargeback_reversed') AND (f.amount IS NOT NULL OR p.amount_basis IS NOT NULL)
     ), booked (payment_id, scope, what, currency, amount) AS (
-        SELECT subject, scope, CASE WHEN kind ~ '^(refund|payment_reversed)' THEN 'returned' ELSE operation END,
-               currency, sum(amount)
-        FROM paidonce.ledger_entries WHERE account IS NULL
-        GROUP BY 1, 2, 3, 4 HAVING sum(amount) <> 0 OR bool_and(kind !~ '^(refund|payment_reversed)')
+        SELECT subject, scope, line, currency, sum(amount)
+        FROM (SELECT *, paidonce.ledger_line(operation) AS line FROM paidonce.ledger_entries WHERE account IS NULL) _
+        GROUP BY 1, 2, 3, 4 HAVING sum(amount) <> 0 OR (line <> 'returned' AND count(*) = 1)
     )
     SELECT CASE WHEN b.what IS NULL THEN 'payment_not_booked' ELSE 'payment_booked_wrongly' END,
            coalesce(e.payment_id, b.payment_id),
@@ -108,7 +107,13 @@ LANGUAGE sql STABLE AS $$
                   coalesce(nullif(concat_ws(' ', b.amount, b.currency), ''), 'nothing'))
     FROM expected e FULL JOIN booked b ON (b.payment_id, b.scope, b.what) = (e.payment_id, e.scope, e.what)
      AND CASE WHEN e.what = 'returned' THEN e.currency IS NOT DISTINCT FROM b.currency ELSE true END
-    WHERE e.what IS NULL OR b.what IS NULL OR e.amount IS DISTINCT FROM b.amount OR e.currency <> b.currency
+    WHERE (e.what IS NULL OR b.what IS NULL OR e.amount IS DISTINCT FROM b.amount OR e.currency <> b.currency)
+      AND (b.what IS NULL AND e.amount = 0) IS NOT TRUE -- entries that have cancelled out
+    UNION ALL
+    SELECT 'payment_booked_wrongly', payment_id,
+           format('stands at %s, but its captures come to %s', CASE WHEN reversed THEN 0 ELSE amount END, collected)
+    FROM paidonce.payments p, paidonce.capture_totals(p)
+    WHERE in_parts AND state = 'paid' AND CASE collected WHEN 0 THEN NOT reversed ELSE amount <> collected END
     UNION ALL
     SELECT 'refund_total_wrong', p.payment_id,
            format('stands at %s, but its refunds come to %s', p.refunded, coalesce(sum(r.refunded), 0))
@@ -125,14 +130,15 @@ LANGUAGE sql STABLE AS $$
     WITH money AS (
         SELECT order_id, bool_or(paidonce.payment_covers(p)) AS stands,
                bool_or(NOT paidonce.payment_returned(p) AND (paidonce.payment_covers(p) OR is_part)) AS has_money,
-               bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (amount < owed) IS NOT TRUE)) OR
-                   sum(amount) FILTER (WHERE is_part) >= min(owed) FILTER (WHERE is_part) AS sufficed,
+               bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (worth < owed) IS NOT TRUE)) OR
+                   sum(worth) FILTER (WHERE is_part) >= min(owed) FILTER (WHERE is_part) AS sufficed,
                bool_or(is_asked OR p.is_silent) AS asked
         FROM paidonce.payments p LEFT JOIN paidonce.settlements s USING (order_id)
         LEFT JOIN (SELECT DISTINCT subject, scope AS item_scope, true AS is_asked FROM paidonce.attention_items
                    WHERE reason IN ('already_paid', 'not_payable', 'order_refused')) a
           ON a.subject = p.payment_id AND a.item_scope = p.scope,
-        LATERAL (SELECT fit = 'short' AND paidonce.payment_key(p) = ANY (s.paid_by)) AS _ (is_part)
+        LATERAL (SELECT fit = 'short' AND paidonce.payment_key(p) = ANY (s.paid_by),
+                        greatest(amount, covers_most)) AS _ (is_part, worth)
         WHERE order_id IS NOT NULL GROUP BY order_id
     ), fulfilments AS (
         SELECT j.order_id, count(DISTINCT seq) AS jobs, bool_or(state = 'cancelled' AND NOT by_hand) AS stopped

@@ -63,7 +63,30 @@ END $$;
 
 -- What a payment counts toward its order, as a part.
 CREATE OR REPLACE FUNCTION paidonce.payment_worth(p paidonce.payments) RETURNS numeric LANGUAGE sql IMMUTABLE AS $$
-    SELECT p.amount - p.refunded
+    SELECT greatest(p.amount, p.covers_most) - p.refunded
+$$;
+
+-- The least that it may count for. An order is overpaid only if even that is too much.
+CREATE OR REPLACE FUNCTION paidonce.payment_least_worth(p paidonce.payments) RETURNS numeric
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT least(p.amount, p.covers_least) - p.refunded
+$$;
+
+-- How a payment compares with what it owes, before any refund. p_currency is its order's.
+CREATE OR REPLACE FUNCTION paidonce.payment_fit(p paidonce.payments, p_currency text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN p.currency <> p_currency THEN 'currency'
+                WHEN greatest(p.amount, p.covers_most) < p.owed THEN 'short'
+                WHEN least(p.amount, p.covers_least) > p.owed THEN 'over'
+                ELSE 'exact' END
+$$;
+
+-- Whether anything has changed that the payment's order goes by.
+CREATE OR REPLACE FUNCTION paidonce.payment_has_moved(p paidonce.payments, p_before paidonce.payments) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (p.refunded, p.reversed, p.fit) IS DISTINCT FROM (p_before.refunded, p_before.reversed, p_before.fit) OR
+           (p.fit IN ('short', 'over') AND (p.amount, p.covers_least, p.covers_most) IS DISTINCT FROM
+                                           (p_before.amount, p_before.covers_least, p_before.covers_most))
 $$;
 
 -- Rounds half up to the currency's decimals. One that ISO 4217 does not list, such as BTC, is left as it is.

@@ -7,14 +7,18 @@ DECLARE
     p paidonce.payments := paidonce.payment_merge(p_before, e);
     v_news boolean;
 BEGIN
-    IF NOT e.facts <@ '{paid,pending,review}' THEN
+    IF NOT e.facts <@ '{paid,paid_total,renewal,pending,review}' THEN
         v_news := paidonce.payment_note(p, p_before, e);
         p.has_facts := true;
     ELSIF p = p_before AND p.waiting_since IS NULL THEN
         RETURN 'no_change';
     END IF;
-    v_news := v_news IS TRUE OR (p.state, p.reference, p.is_foreign, p.account, p.amount) IS DISTINCT FROM
-              (p_before.state, p_before.reference, p_before.is_foreign, p_before.account, p_before.amount);
+    IF p.in_parts AND p.state = 'paid' THEN
+        p := paidonce.payment_count_parts(p);
+    END IF;
+    v_news := v_news IS TRUE OR (p.state, p.reference, p.is_foreign, p.account, p.amount, p.held) IS DISTINCT FROM
+              (p_before.state, p_before.reference, p_before.is_foreign, p_before.account, p_before.amount,
+               p_before.held);
     p.is_silent := (e.is_history OR (p.is_silent AND NOT v_news)) IS TRUE;
     RETURN coalesce(paidonce.payment_settle(p, p_before, e), CASE WHEN v_news THEN 'applied' ELSE 'no_change' END);
 END $$;
@@ -23,6 +27,8 @@ END $$;
 -- asked.
 CREATE OR REPLACE FUNCTION paidonce.payment_merge(p paidonce.payments, e paidonce.event) RETURNS paidonce.payments
 LANGUAGE plpgsql AS $$
+DECLARE
+    v_before paidonce.payments := p;
 BEGIN
     IF p.payment_id IS NULL THEN
         p.payment_id := e.payment_id;
@@ -33,6 +39,8 @@ BEGIN
         p.reversed := false;
         p.has_facts := false;
         p.is_observed := false;
+        p.in_parts := false;
+        p.is_renewal := false;
     ELSIF e.account IS NOT NULL OR e.reference <> coalesce(p.reference, p.order_id) OR
           e.amount <> p.amount OR e.currency <> p.currency OR p.reversed THEN
         PERFORM paidonce.attention_raise(e, 'conflict', conflict)
@@ -56,7 +64,7 @@ BEGIN
     ELSIF 'failed' = ANY (e.facts) AND p.state = 'pending' THEN
         p.state := 'failed';
     END IF;
-    RETURN p;
+    RETURN CASE WHEN paidonce.payment_is_plain(p, e) THEN p ELSE paidonce.payment_amend(p, v_before, e) END;
 END $$;
 
 -- How the event contradicts the payment, as the rest of a sentence about the event; NULL if it does not.
@@ -65,7 +73,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_paid_twice boolean := 'paid' = ANY (e.facts) AND p.state = 'paid';
 BEGIN
-    IF v_paid_twice AND (e.amount <> p.amount OR e.currency <> p.currency) THEN
+    IF v_paid_twice AND (e.amount <> p.amount OR e.currency <> p.currency) AND
+       (e.amount, e.currency) IS DISTINCT FROM (p.authorised, p.currency) AND NOT paidonce.amount_may_change(p, e) THEN
         RETURN format('reports %s %s, but %s %s was booked', e.amount, e.currency, p.amount, p.currency);
     ELSIF v_paid_twice AND p.reversed AND e.occurred_at > (
         SELECT max(occurred_at) FROM paidonce.payment_facts
@@ -102,13 +111,15 @@ BEGIN
             o := paidonce.order_look_again(p, o.refusal, paidonce.event_is_patient(e));
         END IF;
         p := paidonce.payment_meet(p, o);
+    ELSIF p.fit IN ('short', 'over', 'exact') THEN -- its amount, or what that covers, may have come later
+        p.fit := paidonce.payment_fit(p, p.currency);
     END IF;
 
     IF p.amount_basis IS NULL THEN
         p := paidonce.payment_book(p, e);
     END IF;
-    IF p.has_facts OR p.account IS NOT NULL THEN
-        p := paidonce.payment_total(p, p_before);
+    IF p.has_facts OR p.account IS NOT NULL OR p.amount <> p_before.amount THEN
+        p := paidonce.payment_total(p, p_before, e);
     END IF;
     v_done := paidonce.payment_save(p, p_before);
     IF v_is_paid THEN
@@ -116,12 +127,13 @@ BEGIN
     END IF;
 
     IF o.id IS NOT NULL OR o.refusal IS NOT NULL OR
-       (p.order_id IS NOT NULL AND (p.refunded, p.reversed) <> (p_before.refunded, p_before.reversed)) THEN
+       (p.order_id IS NOT NULL AND paidonce.payment_has_moved(p, p_before)) THEN
         v_outcome := paidonce.payment_tell_order(p, o, paidonce.event_is_patient(e));
     END IF;
     RETURN CASE
-        WHEN p.state = 'paid' AND p.account IS NULL AND (p.state, p.reference, p.order_id) IS DISTINCT FROM
-             (p_before.state, p_before.reference, p_before.order_id) THEN coalesce(v_outcome, 'unknown_order')
+        WHEN p.state = 'paid' AND p.account IS NULL AND NOT p.is_renewal AND (p.state, p.reference, p.order_id)
+             IS DISTINCT FROM (p_before.state, p_before.reference, p_before.order_id)
+             THEN coalesce(v_outcome, 'unknown_order')
         WHEN v_outcome IN ('applied', 'order_refused') THEN v_outcome
         WHEN p.reversed <> p_before.reversed THEN 'applied' END;
 END $$;
@@ -168,7 +180,7 @@ CREATE OR REPLACE FUNCTION paidonce.event_is_patient(e paidonce.event) RETURNS b
     SELECT e.event_id IS NOT NULL AND e.one_of_many IS NOT TRUE
 $$;
 
--- A paid payment has looked for its order. If it found it, whether it is enough is decided now, for good: the shop may
+-- A paid payment has looked for its order. If it found it, what it owes is decided now, for good: the shop may
 -- change the order's total later.
 CREATE OR REPLACE FUNCTION paidonce.payment_meet(p paidonce.payments, o paidonce.shop_order) RETURNS paidonce.payments
 LANGUAGE plpgsql AS $$
@@ -182,10 +194,7 @@ BEGIN
     p.waiting_since := NULL;
     p.owed := CASE WHEN p.amount = o.amount THEN o.amount
                    ELSE paidonce.total_rounded(o.amount, coalesce(o.currency, p.currency)) END;
-    p.fit := CASE WHEN p.currency <> o.currency THEN 'currency'
-                  WHEN p.amount < p.owed THEN 'short'
-                  WHEN p.amount > p.owed THEN 'over'
-                  ELSE 'exact' END;
+    p.fit := paidonce.payment_fit(p, o.currency);
     p.currency := coalesce(p.currency, o.currency);
     RETURN p;
 END $$;
@@ -211,15 +220,20 @@ BEGIN
 END $$;
 
 -- Brings up to date what depends on the payment's other facts: its totals, its jobs' order, its account's balance.
-CREATE OR REPLACE FUNCTION paidonce.payment_total(p paidonce.payments, p_before paidonce.payments)
+CREATE OR REPLACE FUNCTION paidonce.payment_total(p paidonce.payments, p_before paidonce.payments,
+                                                  e paidonce.event DEFAULT NULL)
 RETURNS paidonce.payments LANGUAGE plpgsql AS $$
 BEGIN
     IF p.has_facts THEN
-        p.refunded := (paidonce.refund_totals(p.scope, p.payment_id, p.currency)).refunded;
+        p.refunded := paidonce.payment_refunded(p);
         p := paidonce.payment_book_dependents(p);
         IF coalesce(p.order_id, p.reference) IS DISTINCT FROM coalesce(p_before.order_id, p_before.reference) THEN
             PERFORM paidonce.jobs_follow_payment(p);
         END IF;
+    END IF;
+    IF p.in_parts OR p.held IS NOT NULL OR p.total_at IS NOT NULL THEN
+        PERFORM paidonce.refund_emit(p, e, refunded, p.currency)
+        FROM paidonce.ledger_adjust(p, p_before, e) refunded WHERE refunded > 0;
     END IF;
     IF p.account IS NOT NULL THEN
         p.credited_through := paidonce.payment_credit(p);
@@ -259,7 +273,9 @@ BEGIN
             account = p.account, credited_through = p.credited_through,
             paid_event = p.paid_event, paid_at = p.paid_at, amount = p.amount, currency = p.currency,
             amount_basis = p.amount_basis, refunded = p.refunded, reversed = p.reversed, has_facts = p.has_facts,
-            is_observed = p.is_observed, is_silent = p.is_silent
+            is_observed = p.is_observed, is_silent = p.is_silent, covers_least = p.covers_least,
+            covers_most = p.covers_most, held = p.held, total_at = p.total_at, in_parts = p.in_parts,
+            authorised = p.authorised, is_renewal = p.is_renewal
         WHERE payment_id = p.payment_id AND scope = p.scope;
     END IF;
     IF p.fit = 'exact' AND p_before.payment_id IS NULL AND NOT p.has_facts THEN

@@ -27,10 +27,10 @@ BEGIN
 
     -- The unique key settles a race between copies. A good guess at the decision saves writing the row twice.
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision, note,
-                                    subject, account, facts, item_id, body_with, body, forwarded)
+                                    subject, account, facts, item_id, body_with, body, forwarded, owner)
     VALUES (coalesce(e.received_at, now()), e.occurred_at, e.event_id, e.scope, e.source, e.via, e.event_type,
             paidonce.likely_decision(e, p), e.note, coalesce(e.payment_id, e.message_id, e.item_id), e.account,
-            e.facts, e.item_id, e.body_with, p_body, e.forward IS NOT NULL)
+            e.facts, e.item_id, e.body_with, p_body, e.forward IS NOT NULL, e.owner)
     ON CONFLICT (event_id, scope) DO NOTHING RETURNING decision INTO v_likely;
     IF v_likely IS NULL THEN
         RETURN 'again ' || paidonce.event_repeat(e, p, p_body);
@@ -65,7 +65,7 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.likely_decision(e paidonce.event, p paidonce.payments) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN e.verdict IS NOT NULL THEN e.verdict
-                WHEN e.facts <> '{paid}' OR e.account IS NOT NULL THEN 'applied'
+                WHEN NOT e.facts <@ '{paid,paid_total}' OR e.account IS NOT NULL THEN 'applied'
                 WHEN p.state = 'paid' AND (e.reference IS NULL OR p.reference IS NOT NULL) THEN 'no_change'
                 WHEN e.reference IS NULL AND p.reference IS NULL THEN 'unknown_order'
                 ELSE 'applied' END
@@ -95,8 +95,9 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_decision text := 'duplicate';
     v_forwarded boolean;
+    v_first text;
 BEGIN
-    SELECT forwarded INTO v_forwarded FROM paidonce.event_log
+    SELECT forwarded, decision INTO v_forwarded, v_first FROM paidonce.event_log
     WHERE event_id = e.event_id AND scope = e.scope
       AND (decision IN ('ignored', 'unreadable', 'wrong_mode') OR (decision = 'needs_review' AND e.via = 'reprocess'))
     FOR UPDATE;
@@ -106,6 +107,10 @@ BEGIN
         WHERE subject = e.event_id AND scope = e.scope AND resolved_at IS NULL
           AND reason IN ('unreadable', 'wrong_mode', 'lookup', 'review')
           AND reason IS DISTINCT FROM paidonce.event_reason(e);
+        IF v_first = 'needs_review' AND 'review' <> ALL (e.facts) THEN -- an item that stands under its cause
+            DELETE FROM paidonce.attention_items
+            WHERE event_id = e.event_id AND scope = e.scope AND resolved_at IS NULL AND reason = 'review';
+        END IF;
         v_decision := paidonce.event_apply(e, p);
         PERFORM paidonce.event_rewrite(e, v_decision, p_body);
     END IF;
@@ -127,7 +132,7 @@ BEGIN
                               THEN coalesce(first_decision, decision) ELSE first_decision END,
         decision = p_decision, note = e.note, event_type = e.event_type, occurred_at = e.occurred_at,
         subject = coalesce(e.payment_id, e.message_id, e.item_id), account = e.account, facts = e.facts,
-        item_id = e.item_id, forwarded = forwarded OR e.forward IS NOT NULL,
+        item_id = e.item_id, owner = e.owner, forwarded = forwarded OR e.forward IS NOT NULL,
         body = CASE WHEN body IS NOT NULL AND e.verdict IS NULL AND e.body_with IS NULL AND NOT EXISTS (
                         SELECT FROM paidonce.event_log other WHERE other.body_with = e.event_id
                         AND other.received_at BETWEEN l.received_at AND l.received_at + interval '10 minutes')

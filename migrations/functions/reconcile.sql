@@ -18,7 +18,8 @@ RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS
         (p.state IS DISTINCT FROM 'paid' AND p.has_failed IS NOT TRUE, 'missing_here', p.state),
         (p.has_failed OR (p.reversed AND (r.refunded >= r.amount) IS NOT TRUE), 'state_differs',
          'failed, or taken back'),
-        (p.amount <> r.amount OR p.currency <> r.currency, 'amount_differs', concat_ws(' ', p.amount, p.currency)),
+        ((p.amount <> r.amount AND r.amount IS DISTINCT FROM coalesce(p.held, p.authorised)) OR
+         p.currency <> r.currency, 'amount_differs', concat_ws(' ', p.amount, p.currency)),
         (p.reference <> r.reference, 'order_differs', 'for order ' || p.reference),
         (p.state = 'paid' AND NOT p.reversed AND p.refunded < r.refunded AND (p.currency = r.currency) IS NOT FALSE,
          'refund_missing_here', p.refunded::text),
@@ -72,4 +73,11 @@ RETURNS TABLE (id bigint, source text, reason text, object text) LANGUAGE sql AS
         CASE a.reason WHEN 'lookup'
              THEN (SELECT e.item_id FROM paidonce.event_log e WHERE e.event_id = a.event_id AND e.scope = a.scope)
                       ELSE a.payment_id END
+$$;
+
+-- The connected account that an item's object belongs to, and that the API must be asked for; NULL if there is none.
+CREATE OR REPLACE FUNCTION paidonce.lookup_owner(p_item bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT owner FROM paidonce.event_log WHERE event_id = a.event_id AND scope = a.scope),
+                    (SELECT max(owner) FROM paidonce.event_log WHERE subject = a.payment_id AND scope = a.scope))
+    FROM paidonce.attention_items a WHERE id = p_item
 $$;

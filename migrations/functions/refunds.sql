@@ -15,7 +15,9 @@ BEGIN
         IF v_fact IN ('refund', 'refund_total', 'refund_failed') THEN
             v_news := paidonce.refund_note(p, e, v_fact) OR v_news;
         ELSIF v_fact = 'payment_reversed' THEN -- payment_book_dependents says whether it counts
-            PERFORM paidonce.fact_store(e, v_fact, e.event_id);
+            PERFORM paidonce.fact_store(e, v_fact);
+        ELSIF v_fact IN ('captured', 'capture_failed', 'hold_released') THEN -- for payment_count_parts
+            v_news := paidonce.fact_store(e, v_fact) OR v_news;
         ELSIF v_fact IN ('dispute', 'chargeback', 'chargeback_reversed') THEN
             v_news := paidonce.dispute_note(p, e, v_fact) OR v_news;
         END IF;
@@ -27,7 +29,7 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.dispute_note(p paidonce.payments, e paidonce.event, p_fact text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT paidonce.fact_store(e, p_fact, e.item_id) THEN
+    IF NOT paidonce.fact_store(e, p_fact) THEN
         RETURN false;
     ELSIF p_fact <> 'dispute' AND e.amount IS NOT NULL THEN
         PERFORM paidonce.ledger_book(e, p_fact, p_fact || ' ' || e.item_id,
@@ -40,14 +42,20 @@ BEGIN
     RETURN true;
 END $$;
 
+-- What tells one such fact about a payment from another.
+CREATE OR REPLACE FUNCTION paidonce.fact_item(e paidonce.event, p_fact text) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE p_fact WHEN 'refund_total' THEN e.amount || ' ' || e.currency WHEN 'payment_reversed' THEN e.event_id
+                       WHEN 'hold_released' THEN '' ELSE e.item_id END
+$$;
+
 -- Stores a fact about a locked payment. Returns false if it was known.
-CREATE OR REPLACE FUNCTION paidonce.fact_store(e paidonce.event, p_fact text, p_item_id text) RETURNS boolean
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION paidonce.fact_store(e paidonce.event, p_fact text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
+    v_item text := paidonce.fact_item(e, p_fact);
     f paidonce.payment_facts;
 BEGIN
     INSERT INTO paidonce.payment_facts (payment_id, scope, fact, item_id, event_id, occurred_at, amount, currency)
-    VALUES (e.payment_id, e.scope, p_fact, p_item_id, e.event_id, e.occurred_at, e.amount, e.currency)
+    VALUES (e.payment_id, e.scope, p_fact, v_item, e.event_id, e.occurred_at, e.amount, e.currency)
     ON CONFLICT DO NOTHING;
     IF FOUND THEN
         RETURN true;
@@ -57,11 +65,11 @@ BEGIN
     UPDATE paidonce.payment_facts
     SET occurred_at = CASE fact WHEN 'refund_total' THEN greatest(occurred_at, e.occurred_at)
                                 ELSE least(occurred_at, e.occurred_at) END
-    WHERE payment_id = e.payment_id AND scope = e.scope AND fact = p_fact AND item_id = p_item_id
+    WHERE payment_id = e.payment_id AND scope = e.scope AND fact = p_fact AND item_id = v_item
     RETURNING * INTO f;
     IF p_fact <> 'dispute' AND (f.amount <> e.amount OR f.currency <> e.currency) THEN
         PERFORM paidonce.attention_raise(e, 'conflict', format('reports %s %s as %s %s, but it stands at %s %s',
-                                         p_fact, p_item_id, e.amount, e.currency, f.amount, f.currency));
+                                         p_fact, v_item, e.amount, e.currency, f.amount, f.currency));
     END IF;
     RETURN false;
 END $$;
@@ -71,38 +79,60 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.refund_note(p paidonce.payments, e paidonce.event, p_fact text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_item text := CASE p_fact WHEN 'refund_total' THEN e.amount || ' ' || e.currency ELSE e.item_id END;
+    v_item text := paidonce.fact_item(e, p_fact);
     v_reversed numeric; -- which has gone back already, whatever refunds say of it
-    v_before record;
-    v_after record;
+    v_before numeric;
+    v_after numeric;
 BEGIN
     IF e.currency IS NULL THEN -- a failure that only names its refund
         SELECT currency INTO e.currency FROM paidonce.payment_facts
         WHERE payment_id = e.payment_id AND scope = e.scope AND fact = 'refund' AND item_id = e.item_id;
     END IF;
-    v_before := paidonce.refund_totals(e.scope, e.payment_id, e.currency);
-    IF NOT paidonce.fact_store(e, p_fact, v_item) THEN
+    v_before := paidonce.payment_refunded(p, e.currency);
+    IF NOT paidonce.fact_store(e, p_fact) THEN
         RETURN false;
     END IF;
-    v_after := paidonce.refund_totals(e.scope, e.payment_id, e.currency);
+    v_after := paidonce.payment_refunded(p, e.currency);
 
     v_reversed := CASE WHEN p.reversed AND p.currency = e.currency THEN p.amount END;
-    e.amount := greatest(v_after.refunded, v_reversed) - greatest(v_before.refunded, v_reversed);
+    e.amount := greatest(v_after, v_reversed) - greatest(v_before, v_reversed);
     IF e.amount <> 0 THEN
         PERFORM paidonce.ledger_book(e, CASE WHEN e.amount > 0 THEN 'refund' ELSE 'refund_reversed' END,
                                      p_fact || ' ' || v_item, -e.amount);
     END IF;
-    IF e.amount > 0 THEN -- keyed by the sum, which is the same whichever way of reporting came first
-        PERFORM paidonce.payment_emit(p, e, 'payment.refunded', round(v_after.issued, 18) || ' ' || e.currency,
-                                      jsonb_build_object('refunded', v_after.refunded::text));
+    IF e.amount > 0 THEN
+        PERFORM paidonce.refund_emit(p, e, e.amount, e.currency);
     ELSIF p_fact = 'refund_failed' THEN
         SELECT max(amount) INTO p.amount FROM paidonce.payment_facts
         WHERE payment_id = e.payment_id AND scope = e.scope AND fact LIKE 'refund%' AND item_id = e.item_id;
         e.amount := p.amount;
         PERFORM paidonce.payment_emit(p, e, 'payment.refund_failed', e.item_id,
-                                      jsonb_build_object('refund_id', e.item_id, 'refunded', v_after.refunded::text));
+                                      jsonb_build_object('refund_id', e.item_id, 'refunded', v_after::text));
     END IF;
-    RETURN v_after.refunded <> v_before.refunded OR p_fact = 'refund_failed';
+    RETURN v_after <> v_before OR p_fact = 'refund_failed';
+END $$;
+
+-- Tells the shop of a refund. The job is keyed by the sum, which is the same whichever way of reporting came first.
+CREATE OR REPLACE FUNCTION paidonce.refund_emit(p paidonce.payments, e paidonce.event, p_amount numeric,
+                                                p_currency text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    t record := paidonce.refund_totals(p.scope, p.payment_id, p_currency);
+BEGIN
+    e.amount := p_amount;
+    e.currency := p_currency;
+    PERFORM paidonce.payment_emit(
+        p, e, 'payment.refunded', round(paidonce.less_released(t.issued, p_currency, p), 18) || ' ' || p_currency,
+        jsonb_build_object('refunded', paidonce.less_released(t.refunded, p_currency, p)::text));
+END $$;
+
+-- What has gone back to the buyer in a currency, or else in the payment's own.
+CREATE OR REPLACE FUNCTION paidonce.payment_refunded(p paidonce.payments, p_currency text DEFAULT NULL) RETURNS numeric
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_currency text := coalesce(p_currency, p.currency);
+    v_reported numeric := (paidonce.refund_totals(p.scope, p.payment_id, v_currency)).refunded;
+BEGIN
+    RETURN paidonce.less_released(v_reported, v_currency, p);
 END $$;
 
 -- A payment's refunds in one currency, or in any if that is NULL. Providers report them one by one,
@@ -155,16 +185,18 @@ BEGIN
           AND ((fact = 'payment_reversed' AND (occurred_at < p.paid_at) IS NOT TRUE) OR
                (fact IN ('chargeback', 'chargeback_reversed') AND amount IS NULL))
           AND NOT EXISTS (SELECT FROM paidonce.ledger_entries l
-                          WHERE l.subject = p.payment_id AND l.scope = p.scope AND l.operation = _.operation)
+                          WHERE l.subject = p.payment_id AND l.scope = p.scope AND
+                                (l.operation = _.operation OR paidonce.ledger_line(l.operation) = _.operation))
         ORDER BY operation, occurred_at
     LOOP
         e := paidonce.event_recall(p.scope, f.event_id);
         e.payment_id := p.payment_id;
         e.currency := p.currency;
         PERFORM paidonce.ledger_book(e, f.fact, f.operation,
-                                     CASE f.fact WHEN 'chargeback_reversed' THEN p.amount
-                                                 WHEN 'chargeback' THEN -p.amount
-                                                 ELSE least(p.refunded, p.amount) - p.amount END, p.amount_basis);
+                                     CASE WHEN f.fact = 'chargeback_reversed' THEN p.amount
+                                          WHEN f.fact = 'chargeback' THEN -p.amount
+                                          WHEN p.reversed THEN 0 * p.amount -- by its parts
+                                          ELSE least(p.refunded, p.amount) - p.amount END, p.amount_basis);
         p.reversed := p.reversed OR f.fact = 'payment_reversed';
         IF f.fact = 'payment_reversed' AND e.via <> 'manual' AND NOT p.is_foreign THEN
             PERFORM paidonce.attention_raise(e, 'payment_reversed', 'the provider took the payment back');
@@ -172,3 +204,11 @@ BEGIN
     END LOOP;
     RETURN p;
 END $$;
+
+-- Whether a payment_reversed fact has taken the payment back.
+CREATE OR REPLACE FUNCTION paidonce.reversal_is_booked(p paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM paidonce.payment_facts
+                   WHERE payment_id = p.payment_id AND scope = p.scope AND fact = 'payment_reversed') AND
+           EXISTS (SELECT FROM paidonce.ledger_entries
+                   WHERE subject = p.payment_id AND scope = p.scope AND operation = 'payment_reversed')
+$$;

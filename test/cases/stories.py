@@ -5,11 +5,13 @@ STORIES=20000 SEED=7 test/run stories   runs it long, or differently.
 import os
 import random
 from dataclasses import dataclass, field
+from itertools import combinations
 
-from rig import ORDERS_SECTION, same
-from senders import charge, dispute, intent, refund, session
+from rig import same
+from senders import BASIL, BEFORE_BASIL, charge, dispute, enveloped, intent, refund, session
 
 PRICE = 1000
+PENDING, PAID, REFUNDED = "pending|", "paid|due", "refunded|cancelled"  # the order, and its fulfilment
 TABLES = ["orders", *(f"paidonce.{name}" for name in "event_log payments payment_facts ledger_entries settlements outbox_jobs outbox_runs attention".split())]
 TIMES = "received_at,booked_at,created_at,run_at,ended_at,settled_at,matched_at,waiting_since,since"
 
@@ -22,29 +24,47 @@ class Payment:
     currency: str
     succeeded: bool
     referenced: bool
+    hold: int = 0  # that was authorised, if the amount was captured from a larger one, or if it was cancelled
+    discount: int = 0
     refunds: list = field(default_factory=list)  # of (amount, failed)
     dispute: str = ""
+    regained: int = 0  # of the disputed money
 
     def refunded(self):
         return sum(amount for amount, failed in self.refunds if not failed)
 
     def net(self):
-        return (self.amount - self.refunded() - (self.amount if self.dispute == "lost" else 0)) if self.succeeded else 0
+        taken = self.amount - self.regained if self.dispute in ("lost", "won") else 0
+        return self.amount - self.refunded() - taken if self.succeeded else 0
 
-    def suffices(self):
-        return self.succeeded and self.referenced and self.currency == "eur" and self.amount >= PRICE
+    def counts(self):
+        return self.succeeded and self.referenced and self.currency == "eur"
+
+    def price(self):
+        return self.amount + self.discount
+
+    def stands(self):
+        return self.refunded() < self.amount
+
+    def worth(self):
+        return self.price() - self.refunded() if self.stands() else 0
 
 
 def _invent(dice, name):
-    payment = Payment(name, dice.choice([PRICE] * 6 + [100, 999, 1500]), dice.choice(["eur"] * 9 + ["usd"]),
+    payment = Payment(name, dice.choice([PRICE] * 5 + [400, 400, 600, 600, 999, 1500]), dice.choice(["eur"] * 9 + ["usd"]),
                       dice.random() < 0.85, dice.random() < 0.93)
+    if dice.random() < 0.2:
+        payment.hold = payment.amount + dice.choice([1, 300, 2000])
+    elif dice.random() < 0.2:
+        payment.discount = dice.choice([1, 200, 400])
     left = payment.amount
-    while payment.succeeded and left and dice.random() < 0.45:
+    while payment.succeeded and left and dice.random() < 0.4:
         amount = dice.choice([left, dice.randint(1, left)])
         payment.refunds.append((amount, dice.random() < 0.25))
         left -= amount
-    if payment.succeeded and dice.random() < 0.15:
-        payment.dispute = dice.choice(["open", "lost", "won"])
+    if payment.succeeded and dice.random() < 0.2:
+        payment.dispute = dice.choice(["open", "lost", "lost", "won"])
+        payment.regained = payment.amount if payment.dispute == "won" else dice.choice([0, dice.randint(1, payment.amount - 1)])
     return payment
 
 
@@ -52,38 +72,59 @@ def _some(dice, choices):
     return dice.sample(choices, dice.randint(1, len(choices)))
 
 
-def _events(dice, payment, order):
-    p, money = payment.id, {"amount": payment.amount, "currency": payment.currency}
+def _reports(dice, payment):
+    """Makers of the events that say how the payment went. Each takes the order to name, or None."""
+    p, money = payment.id, {"amount": payment.hold or payment.amount, "currency": payment.currency}
     makers = [lambda o, kind=kind: intent(p, o, kind=kind, **money) for kind in ("processing", "payment_failed") if dice.random() < 0.3]
-    if payment.succeeded:
-        makers += [lambda o, make=make: make(p, o, **money) for make in _some(dice, [session, intent, charge])]
+    if payment.hold:
+        makers += [lambda o: charge(p, o, captured=False, **money)] * (dice.random() < 0.5)
+        return makers + (_some(dice, [lambda o: intent(p, o, amount_received=payment.amount, **money),
+                                      lambda o: charge(p, o, kind="captured", amount_captured=payment.amount, **money)])
+                         if payment.succeeded else [lambda o: intent(p, o, kind="canceled", **money)])
+    if payment.discount and payment.succeeded:  # which only the session tells of
+        return makers + [lambda o: session(p, o, amount_subtotal=payment.price(), **money), lambda o: charge(p, o, **money)]
+    return makers + [lambda o, make=make: make(p, o, **money) for make in _some(dice, [session, intent, charge]) if payment.succeeded]
+
+
+def _events(dice, payment, order):
+    p, makers = payment.id, _reports(dice, payment)
     naming = _some(dice, makers) if makers and payment.referenced else []
     events = [make(order if make in naming else None) for make in makers]
 
+    version, captured = dice.choice([BEFORE_BASIL, BASIL]), payment.amount * payment.succeeded
+    release = [(payment.hold - captured, False)] if payment.hold and version == BEFORE_BASIL else []
     ways, total, others = _some(dice, ["itemised", "totals"]), 0, []
-    for n, (amount, failed) in enumerate(payment.refunds):
+    for n, (amount, failed) in enumerate(release + payment.refunds):
         total += amount
         others += [refund(p, n, amount)] if "itemised" in ways else []
-        others += [charge(p, kind="refunded", amount=payment.amount, refunded=total)] if "totals" in ways else []
+        others += [charge(p, kind="refunded", amount=payment.hold or payment.amount, refunded=total, captured=payment.succeeded,
+                          amount_captured=captured)] if "totals" in ways else []
         others += [refund(p, n, amount, kind="failed", status="failed")] if failed else []
-    stages = [("created", "needs_response"), ("funds_withdrawn", "needs_response"), ("funds_reinstated", "won")]
-    others += [dispute(p, *stage, payment.amount) for stage in stages[:["", "open", "lost", "won"].index(payment.dispute)]]
+    others += [dispute(p, "created", "needs_response", payment.amount)] if payment.dispute else []
+    if payment.dispute in ("lost", "won"):
+        others += [dispute(p, "funds_withdrawn", "needs_response", payment.amount)]
+        others += [dispute(p, "funds_reinstated", payment.dispute, payment.amount, payment.regained)] if payment.regained else []
     for event in others:
         event.body = event.body.replace(b'"eur"', f'"{payment.currency}"'.encode())
-    return events + others
+    return [enveloped(event, api_version=version) for event in events + others]
 
 
-def _expected_order(payments):
-    sufficient = [payment for payment in payments if payment.suffices()]
-    if not sufficient:
-        return "pending|"
-    return "refunded|cancelled" if all(payment.refunded() == payment.amount for payment in sufficient) else "paid|due"
+def _allowed_endings(payments):
+    """Arrival decides only whether parts were ever enough together, before refunds took some of them back."""
+    ours = [payment for payment in payments if payment.counts()]
+    whole = [payment for payment in ours if payment.price() >= PRICE]
+    parts = [payment for payment in ours if payment.price() < PRICE]
+    if any(payment.stands() for payment in whole) or sum(payment.worth() for payment in parts) >= PRICE:
+        return {PAID}
+    # Parts that settled the order carry it for as long as any of their money is left.
+    sets = [some for size in (2, 3) for some in combinations(parts, size) if sum(payment.price() for payment in some) >= PRICE]
+    return {REFUNDED if whole else PENDING} | {PAID if any(payment.stands() for payment in some) else REFUNDED for some in sets}
 
 
 def any_arrival_ends_as_the_model_says(shop):
     seed = int(os.environ.get("SEED", 1))
     dice = random.Random(seed)
-    stories = {f"o{n}": [_invent(dice, f"pi_{n}_{k}") for k in range(dice.choice([1, 1, 2, 3]))]
+    stories = {f"o{n}": [_invent(dice, f"pi_{n}_{k}") for k in range(dice.choice([1, 2, 2, 3]))]
                for n in range(int(os.environ.get("STORIES", 300)))}
     late = {order for order in stories if dice.random() < 0.2}
     deliveries = []
@@ -94,7 +135,7 @@ def any_arrival_ends_as_the_model_says(shop):
     def place(orders):
         shop.sql(f"INSERT INTO orders SELECT unnest('{{{','.join(orders)}}}'::text[]), 'pending', 10, 'EUR'")
 
-    shop.open("stripe", orders=ORDERS_SECTION + "part_payments = no\n", handler="# no handler, so that no job starts")
+    shop.open("stripe", handler="# no handler, so that no job starts")
     place(stories.keys() - late)
     shop.send_together(deliveries[:len(deliveries) // 2])
     place(late)
@@ -110,12 +151,17 @@ def any_arrival_ends_as_the_model_says(shop):
         "SELECT order_id, count(*) FROM paidonce.attention WHERE reason = 'already_paid' GROUP BY 1").splitlines())
     for order, payments in stories.items():
         what = f"seed {seed}, {order}: {payments}"
-        same(orders[order], _expected_order(payments), what)
+        assert orders[order] in _allowed_endings(payments), f"it ended {orders[order]}; {what}"
         same([int(nets.get(payment.id, 0)) for payment in payments], [payment.net() for payment in payments], what)
-        standing = sum(payment.suffices() and payment.refunded() < payment.amount for payment in payments)
-        same(int(doubles.get(order, 0)), max(0, standing - 1), f"second payments shown; {what}")
+        whole = sum(payment.counts() and payment.stands() and payment.price() >= PRICE for payment in payments)
+        # Parts may have been first: two short ones, or one with a payment whose discount was not known yet.
+        parts = sum(payment.counts() and payment.stands() and payment.amount < PRICE for payment in payments)
+        allowed = {max(0, whole - 1)} | ({whole, max(0, whole - 2)} if parts > 1 else set())
+        assert int(doubles.get(order, 0)) in allowed, f"{doubles.get(order)} second payments shown; {what}"
     same(len(set(orders.values())), 3, "different endings among the stories")
-    same(shop.count("deliveries"), len(deliveries), "deliveries")
+    same(shop.count("deliveries", "via = 'webhook'"), len(deliveries), "deliveries")
+    same(shop.sql("SELECT cause FROM paidonce.attention WHERE reason IN ('conflict', 'refund_mismatch', 'unknown_payment', 'review')"),
+         "", "false alarms")
     shop.cli("audit")
 
 

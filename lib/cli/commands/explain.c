@@ -38,6 +38,14 @@ static void print_event(struct arena *arena, const struct provider *provider,
                                 : NULL,
                    expression->written);
     }
+    if (event->covers_most != NULL)
+        print_line("covers",
+                   arena_printf(arena, "%s to %s", event->covers_least, event->covers_most), NULL);
+    if (rule != NULL) {
+        print_line("held", event->held, rule->held.written);
+        print_line("cause", event->cause, rule->cause.written);
+    }
+    print_line("owner", event->owner, provider->event_owner.written);
     print_line("decision", verdict_name(event->verdict), NULL);
     print_line("note", event->note, NULL);
 }

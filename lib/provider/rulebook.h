@@ -1,0 +1,12 @@
+/* Where each rule of a file goes among the others, and among those that the file inherits. */
+#ifndef PROVIDER_RULEBOOK_H
+#define PROVIDER_RULEBOOK_H
+
+#include "provider/rule.h"
+
+/* Reads a [rule NAME]. One that depends on another goes just before that. Any other takes the place
+ * of an inherited one of its name, or else goes to the end of `added`. */
+bool rulebook_read(const struct settings_context *context, const struct ini_section *section,
+                   struct rules *inherited, struct rules *added, struct error *err);
+
+#endif
