@@ -84,9 +84,10 @@ $$;
 -- Whether anything has changed that the payment's order goes by.
 CREATE OR REPLACE FUNCTION paidonce.payment_has_moved(p paidonce.payments, p_before paidonce.payments) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT (p.refunded, p.reversed, p.fit) IS DISTINCT FROM (p_before.refunded, p_before.reversed, p_before.fit) OR
-           (p.fit IN ('short', 'over') AND (p.amount, p.covers_least, p.covers_most) IS DISTINCT FROM
-                                           (p_before.amount, p_before.covers_least, p_before.covers_most))
+    SELECT (p.amount, p.refunded, p.reversed, p.fit) IS DISTINCT FROM
+           (p_before.amount, p_before.refunded, p_before.reversed, p_before.fit) OR
+           (p.fit IN ('short', 'over') AND
+            (p.covers_least, p.covers_most) IS DISTINCT FROM (p_before.covers_least, p_before.covers_most))
 $$;
 
 -- Rounds half up to the currency's decimals. One that ISO 4217 does not list, such as BTC, is left as it is.

@@ -177,7 +177,9 @@ LANGUAGE sql STABLE AS $$
         (SELECT CASE fit WHEN 'short' THEN 'too little for order ' WHEN 'over' THEN 'too much for order '
                          WHEN 'currency' THEN 'not in the currency of order ' ELSE 'for order ' END || order_id
          FROM paidonce.payments WHERE payment_id = p_payment_id AND scope = p_scope),
-        CASE WHEN paidonce.payment_is_in_review(p_scope, p_payment_id) THEN 'to be reviewed' END)
+        CASE WHEN paidonce.payment_is_in_review(p_scope, p_payment_id) THEN 'to be reviewed' END,
+        (SELECT 'partly entered by hand' FROM paidonce.event_log
+         WHERE subject = p_payment_id AND scope = p_scope AND via = 'manual' LIMIT 1))
 $$;
 
 CREATE OR REPLACE FUNCTION paidonce.payment_is_in_review(p_scope text, p_payment_id text) RETURNS boolean

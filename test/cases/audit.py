@@ -22,6 +22,7 @@ CORRUPTIONS = [
     ("entry_without_payment event_not_booked fulfilled_unpaid", "DELETE FROM paidonce.payments"),
     ("event_not_booked", "DELETE FROM paidonce.inbox"),
     ("event_not_booked", "DELETE FROM paidonce.payment_facts WHERE fact = 'dispute'"),
+    ("payment_booked_wrongly", "UPDATE paidonce.payments SET in_parts = true, authorised = 7"),
     ("refund_total_wrong", "UPDATE paidonce.payments SET refunded = 0"),
     ("balance_wrong", "UPDATE paidonce.balances SET amount = amount + 0.0001"),
     ("reversal_not_booked", "INSERT INTO paidonce.early_reversals VALUES ('m1', 'prepaid', 'debit', 'e')"),

@@ -49,7 +49,7 @@ def _tell(shop, *stories):
         LEFT JOIN (SELECT order_id, count(*) FROM paidonce.outbox WHERE topic = 'order.paid' GROUP BY 1) j (id, jobs) USING (id)""")
     for n, state, net, shown, jobs in (row.split("|") for row in endings.splitlines()):
         story, ordering = tellings.pop(n)
-        same((state, Decimal(net), shown, int(jobs)), (story.state, Decimal(story.net), story.shown, story.state != "pending"),
+        same((state, Decimal(net), shown, int(jobs)), (story.state, Decimal(story.net), story.shown, int(story.state != "pending")),
              f"{story.name}, in the order {ordering}")
     same((tellings, shop.count("attention", "payment_id IS NULL")), ({}, 0), "stories without an ending, and items of no story")
     shop.cli("audit")
@@ -131,8 +131,8 @@ def ledger_holds_the_money_that_moved(shop):
           Story("lost at a later stage", _authorised(*defended), "10", shown="review"),
           Story("and taken again", _authorised(*defended, ("SECOND_CHARGEBACK", "d", 1000)), "0", shown="review"),
           Story("a failed refund", lambda p, o: [
-              polar("paid", p, o), polar_refund(p, "a", "succeeded", 800, 200), polar_refund(p, "a", "failed", 800, 200),
-              polar("refunded", p, o, refunded_amount=800, refunded_tax_amount=200)], "10"),
+              polar("paid", p, o), polar_refund(p, "a", "succeeded", 800, 200),
+              polar("refunded", p, o, refunded_amount=800, refunded_tax_amount=200), polar_refund(p, "a", "failed", 800, 200)], "10"),
           Story("krónur", lambda p, o: [polar("paid", p, o, 150000, currency="isk")], "1500", total="1500", currency="ISK"),
           Story("ariary", lambda p, o: [polar("paid", p, o, 5000, currency="mga")], "5000", total="5000", currency="MGA"),
           Story("half a cent", lambda p, o: [lemon("order_created", p, o, total=999.5)], "10"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from urllib.parse import urlencode
 
+import gateways
 from rig import ROOT, same
 from senders import SECRETS, event, refund, session
 
@@ -75,7 +76,7 @@ def _tally(serial, age=0, sandbox="no", **deal):
 
 def _documented(title):
     """The INI example that follows a heading in the docs."""
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("provider-files.md", "prepaid.md"))
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("provider-files.md", "providers.md", "prepaid.md"))
     return re.search(rf"^#+ {title}\n.*?```ini\n(.*?)```", text, re.S | re.M).group(1)
 
 
@@ -96,6 +97,36 @@ def explain_names_rule_and_origin(shop):
     for line in (r"rule +paid \(.*own.ini:\d+\)", "fact +paid", r"amount +10.000 +<- /deal/net \+ /deal/tax", "order +o1"):
         assert re.search(f"^{line}", said, re.M), said
     assert "/deal/net is negative" in shop.cli("explain", "own", stdin=_tally(1, net=-1).body, expect=1)
+
+
+def lists_are_filtered_and_added_up(shop):
+    _open(shop, INVENTED.replace("/deal/net + /deal/tax", "/deal/legs/*/sum - /deal/tax | /deal/net\nwhere = /deal/legs/*/state is not void"), serve=False)
+    for legs, said in (([{"sum": 5000}, {"sum": 1, "state": "void"}, {"sum": "7001"}], "amount +10.001"), ([], "amount +8.000"),
+                       ([{"sum": 1, "state": "void"}], "amount +8.000"), ([{"sum": 5000}, {}], "missing in an element"),
+                       ([{"sum": 1999}], "is negative"), ([{"sum": [1]}], "an object or an array")):
+        printed = shop.cli("explain", "own", stdin=_tally(1, legs=legs).body, expect=int(not said.startswith("amount")))
+        assert re.search(said, printed), printed
+
+
+def rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
+    head = "[provider]\nformat = 1\nextends = btcpay\n"
+    body = gateways.btcpay("InvoiceSettled", "i1", "o1", manuallyMarked=True).body
+    assert "settled.by-hand" in _open(shop, head, serve=False).cli("explain", "own", stdin=body)
+    for name, rule in (("settled", "type = InvoiceSettled"), ("settled.by-hand", "refines = settled")):
+        (shop.dir / "own.ini").write_text(f"{head}[rule {name}]\n{rule}\nfact = paid\n")
+        said = shop.cli("explain", "own", stdin=body)
+        assert re.search(rf"^rule +{name} \(.*own.ini.*\nfact +paid$", said, re.M), said
+
+
+def captures_settle_where_an_authorisation_does_not(shop):
+    _open(shop, _documented("Manual capture at Adyen"), gateways.ADYEN_KEY).order("o1")
+    states = []
+    for message in (gateways.adyen(gateways.adyen_item("AUTHORISATION", "p", 1000, "o1")),
+                    gateways.adyen_about("p", "CAPTURE", "a", 400), gateways.adyen_about("p", "CAPTURE", "b", 600)):
+        shop.send(Raw("own", message.body, {}))
+        states.append((shop.state("o1"), shop.net(), shop.count("attention")))
+    same(states, [("pending", 0, 0), ("pending", 4, 1), ("paid", 10, 0)], "after each event")
+    shop.cli("audit")
 
 
 def fixed_rule_applies_by_resend_or_by_reprocess(shop):
@@ -155,7 +186,12 @@ def every_mistake_names_file_line_and_remedy(shop):
                            ("/deal/voided missing", "/deal/voided = 1", "is, is not"), ("v2\\n{timestamp}", "v2", "set both or neither"),
                            ("\\n{body}", "\\n{/serial}", "not covered by the signature"), ("id = /serial", "id = @id", "not covered"),
                            ('currency = "eur"', "", "an amount needs it"), ("[amounts]", "[amount]", "unknown section"),
-                           ("name = tallypay", "extends = nobody", "not built in"), ("payment = /deal/ref", "", "payment: is missing")):
+                           ("name = tallypay", "extends = nobody", "not built in"), ("payment = /deal/ref", "", "payment: is missing"),
+                           ("/deal/voided missing", "/deal/net < many", "a number, or one /pointer"),
+                           ("when = /deal/voided", "where = /deal/voided", "put * for the index"),
+                           ("/deal/ref", "/deal/ref - /deal/x", "amounts also by -"), ("fact = paid", "fact = paid\nrefines = it", "must name a rule"),
+                           ("fact = paid", "fact = paid\ncause = /x", "only with the fact review"),
+                           ("fact = paid", "fact = chargeback\nid = /x\ncovers = /x", "a payment that is paid")):
         (shop.dir / "own.ini").write_text(INVENTED.replace(old, new))
         message = shop.cli("explain", "own", expect=2)
         assert said in message and re.search(r"own\.ini:\d+: \[", message), message
