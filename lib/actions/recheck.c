@@ -49,13 +49,13 @@ static bool recheck(struct action action, struct rechecking *run, const char *pa
     struct rows *rows =
         db_query(action.db, "SELECT * FROM paidonce.payment_recheck($1, $2, $3, $4)",
                  DB_ARGS(run->source->scope, payment, json, is_whole ? "true" : "false"), err);
-    bool ok = rows != NULL &&
-              (rows_count(rows) == 0 ||
-               report(action, run,
-                      &(struct finding){run->source->name, payment, rows_text(rows, 0, "was"),
-                                        rows_text(rows, 0, "becomes"),
-                                        rows_text(rows, 0, "obstacle")},
-                      err));
+    bool ok =
+        rows != NULL &&
+        (rows_count(rows) == 0 ||
+         report(action, run,
+                &(struct finding){run->source->name, payment, rows_text(rows, 0, "was"),
+                                  rows_text(rows, 0, "becomes"), rows_text(rows, 0, "obstacle")},
+                err));
     rows_free(rows);
     return db_end(action.db, ok && run->apply, err) || (ok && !run->apply);
 }

@@ -24,7 +24,8 @@ static bool look_up(const struct task_context *context, const struct rows *item,
     const char *owner = db_value(context->db, &arena, "SELECT paidonce.lookup_owner($1)",
                                  DB_ARGS(rows_text(item, 0, "id")), err);
     source.api_owner = text_equal(owner, "") ? NULL : owner;
-    bool ok = owner != NULL && api_of(run.source)->look_up(&run, &arena, reason, object ? object : "", err) &&
+    bool ok = owner != NULL &&
+              api_of(run.source)->look_up(&run, &arena, reason, object ? object : "", err) &&
               (!text_equal(reason, "lookup") ||
                db_exec(context->db,
                        "UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = $1",

@@ -206,9 +206,10 @@ static bool read_facts(struct reading reading, struct subject subject, struct ev
 /* The body itself if that is the event, and fit to stand within other JSON. */
 static struct span event_json(const struct provider *provider, const struct subject *subject) {
     const struct item *item = subject->view.item;
-    struct span json = provider->format == BODY_JSON && item->object == item->root
-                           ? subject->body
-                           : span_of(json_finish(subject->view.arena, json_object_get(item->object)));
+    struct span json =
+        provider->format == BODY_JSON && item->object == item->root
+            ? subject->body
+            : span_of(json_finish(subject->view.arena, json_object_get(item->object)));
     return span_of(text_as_utf8(subject->view.arena, json));
 }
 
@@ -265,7 +266,8 @@ static void add_companions(struct reading reading, const struct subject *subject
             continue;
         struct event *event = ARENA_PUSH(arena, *events);
         struct error err;
-        *event = (struct event){.id = arena_printf(arena, "%s%c%s", first.id, EVENT_COMPANION_MARK, rule->section->name),
+        *event = (struct event){.id = arena_printf(arena, "%s%c%s", first.id, EVENT_COMPANION_MARK,
+                                                   rule->section->name),
                                 .type = first.type,
                                 .occurred_at = first.occurred_at};
         take_rule(rule, event);

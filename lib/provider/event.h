@@ -10,7 +10,8 @@
 /* In a URL's query, this asks the responder to say what it received, if it refuses it. */
 #define EVENT_PROBE_QUERY "paidonce-probe="
 
-/* The id of an event that a rule makes besides another is the other's, this, and the rule's name. */
+/* The id of an event that a rule makes besides another is the other's, this, and the rule's name.
+ */
 #define EVENT_COMPANION_MARK '+'
 
 /* Why an event is stored without being applied. */
@@ -30,11 +31,11 @@ struct event {
     const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
     /* The least and the most that a payment may count for, if either is not its amount. */
     const char *covers_least, *covers_most;
-    const char *held;  /* the hold whose uncaptured rest the provider reports as refunded */
-    const char *cause; /* the same in all reviews of a payment that are one matter */
-    const char *owner; /* the connected account that it is from */
-    bool foreign;                    /* its reference lacks the order_prefix: another shop's */
-    struct span forward;             /* its JSON, if the source forwards it; else no data */
+    const char *held;    /* the hold whose uncaptured rest the provider reports as refunded */
+    const char *cause;   /* the same in all reviews of a payment that are one matter */
+    const char *owner;   /* the connected account that it is from */
+    bool foreign;        /* its reference lacks the order_prefix: another shop's */
+    struct span forward; /* its JSON, if the source forwards it; else no data */
 };
 
 struct events {

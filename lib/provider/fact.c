@@ -25,13 +25,13 @@ enum {
 
 const struct fact_kind fact_kinds[FACT_COUNT] = {
     [FACT_PAID] = {"paid", PAYMENT, PAYEE | MONEY, true, 0},
+    [FACT_PENDING] = {"pending", PAYMENT, PAYEE, false, 0},
+    [FACT_FAILED] = {"failed", PAYMENT, PAYEE, false, 0},
     [FACT_PAID_TOTAL] = {"paid_total", PAYMENT | MONEY, PAYEE, true, BIT(FACT_PAID)},
     [FACT_CAPTURED] = {"captured", PAYMENT | ID | MONEY, PAYEE, true, BIT(FACT_PAID)},
     [FACT_CAPTURE_FAILED] = {"capture_failed", PAYMENT | ID | MONEY, PAYEE, true, 0},
     [FACT_HOLD_RELEASED] = {"hold_released", PAYMENT, PAYEE, true, 0},
     [FACT_RENEWAL] = {"renewal", PAYMENT, PAYEE, false, 0},
-    [FACT_PENDING] = {"pending", PAYMENT, PAYEE, false, 0},
-    [FACT_FAILED] = {"failed", PAYMENT, PAYEE, false, 0},
     [FACT_PAYMENT_REVERSED] = {"payment_reversed", PAYMENT, PAYEE, true, 0},
     [FACT_REFUND] = {"refund", PAYMENT | ID | MONEY, PAYEE, true, 0},
     [FACT_REFUND_TOTAL] = {"refund_total", PAYMENT | MONEY, PAYEE, true, 0},

@@ -54,10 +54,10 @@ enum { OWN_SETTINGS = COUNT(own_settings) };
 static void fill_settings(struct setting table[OWN_SETTINGS + FIELD_COUNT + 1]) {
     memcpy(table, own_settings, sizeof own_settings);
     for (size_t field = 0; field < FIELD_COUNT; field++)
-        table[OWN_SETTINGS + field] =
-            (struct setting){field_kinds[field].name, field == FIELD_AMOUNT ? sum_read : expression_read,
-                             AT(fields) + field * sizeof(struct expression), "/data/name",
-                             SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
+        table[OWN_SETTINGS + field] = (struct setting){
+            field_kinds[field].name, field == FIELD_AMOUNT ? sum_read : expression_read,
+            AT(fields) + field * sizeof(struct expression), "/data/name",
+            SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
     table[OWN_SETTINGS + FIELD_COUNT] = (struct setting){0};
 }
 

@@ -57,7 +57,8 @@ bool rulebook_read(const struct settings_context *context, const struct ini_sect
     if (rule_parent(&rule) != NULL)
         return join_parent(arena, added, rule) || join_parent(arena, inherited, rule) ||
                INI_FAIL(err, section, rule.refines ? "refines" : "besides",
-                        "must name a rule above this one, or an inherited one, that has no besides; correct it");
+                        "must name a rule above this one, or an inherited one, that has no "
+                        "besides; correct it");
     insert(arena, replaces ? inherited : added, replaces ? place : added->count, rule);
     return true;
 }

@@ -42,7 +42,8 @@ struct json_object *api_get(const struct source *source, struct arena *arena, co
     struct header headers[] = {
         {"Authorization", arena_printf(arena, "Bearer %s", source->api_keys.items[0])},
         {api_of(source)->owner_header, source->api_owner}};
-    if (source->api_owner != NULL && (headers[1].name == NULL || strpbrk(source->api_owner, "\r\n") != NULL)) {
+    if (source->api_owner != NULL &&
+        (headers[1].name == NULL || strpbrk(source->api_owner, "\r\n") != NULL)) {
         error_set(err, CAUSE_INPUT, "source %s: its API cannot be asked for that connected account",
                   source->name);
         return NULL;

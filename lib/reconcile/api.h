@@ -17,7 +17,7 @@ struct api {
     const char *provider; /* a built-in one; files that extend it share its API */
     const char *url;
     const char *owner_header; /* that has a request made for a connected account; or NULL */
-    int64_t reach_s; /* how far back its records go; 0 if time plays no part */
+    int64_t reach_s;          /* how far back its records go; 0 if time plays no part */
     /* Takes one step, of one request or a few. */
     bool (*step)(struct reconciliation *run, struct arena *arena, struct walk *walk,
                  struct error *err);

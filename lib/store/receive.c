@@ -11,7 +11,7 @@ static void add_time(struct json_object *object, const char *key, int64_t unix_s
 }
 
 struct json_object *store_event_json(struct arena *arena, const struct arrival *arrival,
-                              const struct event *event) {
+                                     const struct event *event) {
     static const char *const ways[] = {
         [VIA_WEBHOOK] = "webhook", [VIA_SPOOL] = "spool",   [VIA_API] = "api",
         [VIA_FILE] = "file",       [VIA_MANUAL] = "manual", [VIA_REPROCESS] = "reprocess"};

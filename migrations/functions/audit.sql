@@ -58,7 +58,8 @@ LANGUAGE sql STABLE AS $$
             SELECT FROM paidonce.payments p
             WHERE p.payment_id = s.subject AND p.scope = s.scope AND (s.fact <> 'paid' OR p.state = 'paid'))
         UNION ALL
-        SELECT * FROM stated s WHERE fact ~ '^(refund|dispute|chargeback|payment_reversed|capture|hold)' AND NOT EXISTS (
+        SELECT * FROM stated s WHERE fact ~ '^(refund|dispute|chargeback|payment_reversed|capture|hold)'
+          AND NOT EXISTS (
             SELECT FROM paidonce.payment_facts f
             WHERE f.payment_id = s.subject AND f.scope = s.scope AND f.fact = s.fact
               AND (f.item_id = s.item_id) IS NOT FALSE)

@@ -143,7 +143,9 @@ BEGIN
     DELETE FROM paidonce.payment_facts
     WHERE payment_id = p_stored.payment_id AND scope = p_stored.scope
       AND event_id IN (SELECT event_id FROM unnest(p_events));
-    FOREACH e IN ARRAY p_events LOOP
+    -- Of reports that contradict each other, the one that stood goes on standing.
+    FOR e IN SELECT (p_events[i]).* FROM generate_subscripts(p_events, 1) i
+             ORDER BY (p_events[i]).event_id IS DISTINCT FROM p_stored.paid_event, i LOOP
         e.is_history := p_stored.is_silent;
         UPDATE paidonce.event_log SET facts = e.facts, item_id = e.item_id, note = e.note, owner = e.owner
         WHERE event_id = e.event_id AND scope = e.scope AND facts <> e.facts;
@@ -156,6 +158,7 @@ BEGIN
 
         e.is_history := true; -- so that a contradiction is not shown a second time
         p := paidonce.payment_merge(p, e);
+        p.amount_basis := CASE WHEN p.amount IS NOT NULL THEN 'reported' END; -- as if it had been booked
         PERFORM paidonce.fact_store(e, fact) FROM unnest(e.facts) fact
         WHERE fact NOT IN ('paid', 'paid_total', 'renewal', 'pending', 'failed', 'review');
     END LOOP;

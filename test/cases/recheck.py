@@ -6,6 +6,7 @@ from release import first_release
 from rig import BUILD, same
 from senders import BEFORE_BASIL, charge, dispute, enveloped, intent, refund, session
 
+ROWS = "".join(f"TABLE {table} ORDER BY 1;" for table in ("orders", "paidonce.ledger", "paidonce.attention", "paidonce.outbox"))
 FULFILMENTS = "SELECT order_id FROM paidonce.outbox WHERE topic = 'order.paid' ORDER BY 1"
 
 
@@ -20,6 +21,7 @@ def _stories():
 
     return {
         "plain": ("10", [session("plain", "plain"), charge("plain"), refund("plain", "a", 100)], "paid 9", "paid 9"),
+        "disagreed": ("10", [session("disagreed", "disagreed"), charge("disagreed", amount=900)], "paid 10", "paid 10"),
         "partial": ("3", _old(intent("partial", "partial", amount_received=300), refund("partial", "a", 700)), "refunded -4", "paid 3"),
         "hold": ("10", _old(refund("hold", "a", 1000), charge("hold", "hold", kind="refunded", refunded=1000, captured=False)),
                  "pending -10", "pending 0"),
@@ -46,6 +48,12 @@ def _stories():
     }
 
 
+def _place(shop, stories):
+    shop.open("stripe", extra="".join(map(source, SIGNERS)))
+    shop.sql("INSERT INTO orders VALUES " + ", ".join(
+        f"('{order}', 'pending', {total.split()[0]}, '{(total + ' EUR').split()[1]}')" for order, (total, *_) in stories.items()))
+
+
 def _standing(shop):
     rows = shop.sql("SELECT id, state, (SELECT coalesce(sum(amount), 0) FROM paidonce.ledger WHERE payment_id = o.id) FROM orders o")
     return {order: f"{state} {Decimal(net).normalize():f}" for order, state, net in (row.split("|") for row in rows.splitlines())}
@@ -54,9 +62,7 @@ def _standing(shop):
 def first_releases_mistakes_are_listed_and_then_corrected(shop):
     stories = _stories()
     shop.build = first_release()
-    shop.open("stripe", extra="".join(map(source, SIGNERS)))
-    shop.sql("INSERT INTO orders VALUES " + ", ".join(
-        f"('{order}', 'pending', {total.split()[0]}, '{(total + ' EUR').split()[1]}')" for order, (total, *_) in stories.items()))
+    _place(shop, stories)
     for step in (slice(1), slice(1, None)):  # with the fulfilments in between
         for _, events, _, _ in stories.values():
             for event in events[step]:
@@ -67,7 +73,7 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     entries, fulfilled = shop.sql("TABLE paidonce.ledger ORDER BY id"), shop.sql(FULFILMENTS).split()
 
     listed = shop.cli("reprocess", "--recheck", expect=1)
-    same({line.split()[1].rstrip(":") for line in listed.splitlines() if " -> " in line}, stories.keys() - {"plain", "cancelled", "invoice"}, listed)
+    same({line.split()[1].rstrip(":") for line in listed.splitlines() if " -> " in line}, stories.keys() - {"plain", "disagreed", "cancelled", "invoice"}, listed)
     assert "polar isk: paid 150000 ISK, returned 50000 ISK, too much for order isk -> paid 1500.00 ISK, returned 500.00 ISK, for order isk\n" in listed
     same(_standing(shop), {order: story[2] for order, story in stories.items()}, "after only looking")
     same(shop.count("actions"), 0, "actions")
@@ -76,7 +82,7 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     same(_standing(shop), {order: story[3] for order, story in stories.items()}, "after correcting")
     assert shop.sql("TABLE paidonce.ledger ORDER BY id").startswith(entries), "an old entry has changed"
     same(shop.sql("SELECT payment_id, reason FROM paidonce.attention ORDER BY 1").split(),
-         ["captures|payment_reversed", "cheap|conflict", "pos|review", "seller|review"], "open items")
+         ["cancelled|payment_reversed", "captures|payment_reversed", "cheap|conflict", "disagreed|conflict", "pos|review", "seller|review"], "open items")
     shop.poll()
     same(sorted(job["order_id"] for job in shop.jobs() if job["topic"] == "order.paid"), sorted(fulfilled + ["coupon", "fraction"]), "fulfilments")
     shop.cli("audit")
@@ -87,6 +93,18 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
         for event in events:
             shop.send(event)
     same(shop.count("ledger"), entries, "entries after that, and after every event has come again")
+
+
+def todays_bookings_need_no_correction(shop):
+    stories = _stories()
+    _place(shop, stories)
+    for _, events, _, _ in stories.values():
+        for event in events[::-1]:
+            shop.send(event)
+    before = shop.sql(ROWS)
+    same(shop.cli("reprocess", "--recheck", "--apply"), "Corrected: 0; could not be checked: 0.\n", "findings")
+    same(shop.sql(ROWS), before, "rows")
+    shop.cli("audit")
 
 
 def what_a_person_recorded_stays(shop):

@@ -5,13 +5,13 @@ from urllib.parse import unquote
 
 from peers import peer
 from rig import same
-from senders import SECRETS, charge, event, intent, qvard, refund, session
+from senders import SECRETS, charge, enveloped, event, intent, qvard, refund, session
 
 KEY = "rk_example_only"
 
 
-def with_api(shop, provider, server):
-    shop.open(extra=f"[source {provider}]\nprovider = {provider}\nsecret = {SECRETS[provider]}\napi_key = {KEY}\napi_url = {server.url}/")
+def with_api(shop, provider, server, more=""):
+    shop.open(extra=f"[source {provider}]\nprovider = {provider}\nsecret = {SECRETS[provider]}\napi_key = {KEY}\napi_url = {server.url}/\n{more}")
     shop.sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 250) n")
     return shop
 
@@ -114,6 +114,19 @@ def thin_event_is_looked_up_and_counts_once(shop):
         shop.poll()
     same([call.path for call in server.calls if call.path != "/v1/events"], ["/v1/payment_intents/pi_1", "/v1/charges/..%2Faccount"], "look-ups")
     same((shop.state("o1"), len(shop.jobs()), shop.count("attention"), shop.send(intent("pi_1", "o1"))), ("paid", 1, 2, "no_change"), "the end")
+
+
+def connected_account_is_looked_up_in_its_own_name_once_admitted(shop):
+    objects = [{**object_of(intent("pi_1")), "livemode": True}, {**object_of(session("pi_1", "o1")), "status": "complete"}]
+    with peer(Stripe(objects=objects)) as server:
+        with_api(shop, "stripe", server, "connected_accounts = acct_1")
+        for n in (1, 2):
+            shop.send(enveloped(thin("v1.payment_intent.succeeded", f"/v1/payment_intents/pi_{n}"), context=f"acct_{n}"))
+        shop.poll()
+        shop.poll()
+    same({(call.path, call.headers["Stripe-Context"]) for call in server.calls},
+         {("/v1/events", None), ("/v1/payment_intents/pi_1", "acct_1"), ("/v1/checkout/sessions", "acct_1")}, "calls")
+    same((shop.state("o1"), shop.sql("SELECT reason FROM paidonce.attention")), ("paid", "review"), "the end")
 
 
 def intent_without_a_reference_finds_its_session(shop):

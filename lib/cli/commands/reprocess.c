@@ -86,9 +86,10 @@ const struct command command_reprocess = {
     .usage = {.name = "reprocess",
               .operands = "[SOURCE [EVENT]]",
               .most = 2,
-              .summary = "Read stored events that came to nothing again, with today's rules.\n"
-                         "Safe to repeat. Exits 1 if any still needs a person or, with --recheck,\n"
-                         "would change. Only --recheck may go without a SOURCE, and then takes all.",
+              .summary =
+                  "Read stored events that came to nothing again, with today's rules.\n"
+                  "Safe to repeat. Exits 1 if any still needs a person or, with --recheck,\n"
+                  "would change. Only --recheck may go without a SOURCE, and then takes all.",
               .flags = flags,
               .examples = "paidonce reprocess shop --reason 'fixed the amount pointer'\n"
                           "paidonce reprocess shop evt_123 --reason 'added a rule for it'\n"
