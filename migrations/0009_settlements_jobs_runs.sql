@@ -109,6 +109,26 @@ BEGIN
     WHERE r.order_id = s.order_id AND (p_since IS NULL OR age(r.xmin) BETWEEN -1000000000 AND v_oldest);
 END $$;
 
+-- An old job names the first payment, even if that has gone back and another pays the order.
+CREATE PROCEDURE paidonce.upgrade_payers() LANGUAGE sql AS $$
+    WITH payers AS (
+        SELECT DISTINCT ON (s.order_id) p.*
+        FROM paidonce.payments gone JOIN paidonce.settlements s USING (order_id)
+        JOIN paidonce.payments p USING (order_id)
+        WHERE (gone.reversed OR gone.refunded >= gone.amount)
+          AND s.paid_by = ARRAY[gone.scope || ' ' || gone.payment_id]
+          AND p.fit IN ('exact', 'over', 'accepted') AND (p.reversed OR p.refunded >= p.amount) IS NOT TRUE
+        ORDER BY s.order_id, p.matched_at
+    ), settled AS (
+        UPDATE paidonce.settlements s SET paid_by = ARRAY[p.scope || ' ' || p.payment_id]
+        FROM payers p WHERE s.order_id = p.order_id
+    )
+    UPDATE paidonce.outbox_jobs j
+    SET source = p.source, event_id = p.paid_event, payment_id = p.payment_id, amount = p.amount, currency = p.currency
+    FROM payers p, paidonce.outbox_runs r
+    WHERE j.order_id = p.order_id AND j.topic = 'order.paid' AND r.job_seq = j.seq AND r.ended_at IS NULL
+$$;
+
 CREATE PROCEDURE paidonce.upgrade_index() LANGUAGE sql AS $$
     ALTER TABLE paidonce.settlements ADD PRIMARY KEY (order_id);
 
@@ -177,12 +197,14 @@ BEGIN
         v_since := v_next;
         IF v_round = 1 THEN
             CALL paidonce.upgrade_index();
+        ELSIF v_round = 2 THEN
+            CALL paidonce.upgrade_payers();
         END IF;
     END LOOP;
     PERFORM setval(pg_get_serial_sequence('paidonce.outbox_jobs', 'seq'),
                    nextval(pg_get_serial_sequence('paidonce.jobs', 'seq')), false);
 END $$;
-DROP PROCEDURE paidonce.upgrade_copy, paidonce.upgrade_index, paidonce.upgrade_lock;
+DROP PROCEDURE paidonce.upgrade_copy, paidonce.upgrade_payers, paidonce.upgrade_index, paidonce.upgrade_lock;
 
 -- A shop may have views and grants that rest on the public views, so those are not dropped. They are
 -- emptied, and `migrate` defines them again before it commits.

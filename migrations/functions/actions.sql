@@ -37,7 +37,12 @@ BEGIN
     IF p.order_id IS DISTINCT FROM o.id THEN
         p := paidonce.payment_meet(p, o);
     END IF;
-    p.fit := CASE p.fit WHEN 'exact' THEN p.fit ELSE 'accepted' END;
+    p.fit := CASE WHEN p.fit = 'exact' AND NOT paidonce.payment_is_stale(p, o) THEN p.fit ELSE 'accepted' END;
+    IF o.is_payable AND NOT paidonce.watch_only() THEN -- if it was only observed, nobody else has seen to the order
+        DELETE FROM paidonce.settlements WHERE order_id = o.id AND is_observed;
+        p.is_observed := false;
+        p.is_silent := false;
+    END IF;
     p.is_foreign := false;
     p.account := NULL;
     IF p.amount_basis IS NULL THEN
@@ -87,7 +92,8 @@ DECLARE
         WHERE order_id = o.id AND paidonce.payment_key(q) <> paidonce.payment_key(p) AND paidonce.payment_covers(q)
         ORDER BY matched_at LIMIT 1);
 BEGIN
-    IF (paidonce.payment_key(p) = ANY (s.paid_by)) IS NOT TRUE THEN
+    IF s.order_id IS NULL OR
+       paidonce.payment_key(p) <> ALL (coalesce((paidonce.order_cover(o.id, s.paid_by)).paid_by, s.paid_by)) THEN
         RETURN;
     ELSIF v_other.payment_id IS NULL THEN
         RAISE 'payment % is what pays order %, and one payment counts once', p.payment_id, o.id USING ERRCODE = 'PO002';
@@ -110,7 +116,9 @@ BEGIN
           AND (state = 'dead' OR (state = 'pending' AND p_id IS NOT NULL)) RETURNING r
     )
     SELECT array_agg(r), array_agg((r).job_seq) INTO v_runs, v_seqs FROM retried;
-    IF p_id IS NOT NULL AND v_runs IS NULL THEN
+    IF p_id IS NOT NULL AND paidonce.job_route_again(paidonce.job_seq(p_id)) THEN
+        v_seqs := ARRAY[paidonce.job_seq(p_id)];
+    ELSIF p_id IS NOT NULL AND v_runs IS NULL THEN
         RAISE 'that job is %, and only a dead or waiting one can be retried', paidonce.job_state(p_id)
             USING ERRCODE = 'PO002';
     END IF;
@@ -126,7 +134,7 @@ RETURNS TABLE (job_id text, job_subject text) LANGUAGE plpgsql AS $$
 DECLARE
     v_seqs bigint[] := paidonce.jobs_cancel(CASE WHEN p_id IS NOT NULL THEN ARRAY[paidonce.job_seq(p_id)] ELSE ARRAY(
         SELECT job_seq FROM paidonce.outbox_runs r JOIN paidonce.outbox_jobs j ON j.seq = r.job_seq
-        WHERE state IN ('pending', 'unhandled', 'dead') AND paidonce.topic_matches(r.topic, p_topics)
+        WHERE state IN ('pending', 'unhandled', 'dead', 'cancelled') AND paidonce.topic_matches(r.topic, p_topics)
           AND created_at < p_before) END, true);
 BEGIN
     IF p_id IS NOT NULL AND v_seqs = '{}' AND paidonce.job_state(p_id) <> 'cancelled' THEN

@@ -67,6 +67,11 @@ BEGIN
     PERFORM paidonce.attention_sync(p, '{already_paid,not_payable,paid_again,amount_mismatch,overpaid}', ARRAY[
         CASE WHEN paidonce.payment_returned(p) THEN NULL
              WHEN NOT counts AND NOT paidonce.payment_covers(p) THEN 'amount_mismatch'
+             -- A part whose fellow has gone back, or came from an import, which pays no order.
+             WHEN p.fit = 'short' AND s.covered AND (
+                 (speaks AND paidonce.cover_has_lost_a_part(c)) OR
+                 (s.is_observed AND o.is_payable AND NOT p.is_observed))
+                 THEN 'amount_mismatch'
              WHEN counts AND s.covered THEN CASE WHEN s.paid_again AND speaks THEN 'paid_again' END
              WHEN s.covered OR o.is_paid THEN 'already_paid'
              ELSE 'not_payable' END,

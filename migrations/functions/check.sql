@@ -42,8 +42,10 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.check_backlog(p_silence_s bigint) RETURNS SETOF paidonce.finding
 LANGUAGE sql STABLE AS $$
     SELECT 'backlog', false, false,
-           format('%s %s jobs, the oldest from %s, have had no handler; one that names the topic runs them all',
-                  count(*), topic, paidonce.utc(min(run_at))),
+           format('%s %s jobs, the oldest from %s, have had no handler; %s',
+                  count(*), topic, paidonce.utc(min(run_at)),
+                  CASE WHEN bool_and(handler = '') THEN 'one that names the topic runs them all'
+                       ELSE 'where theirs was renamed, `paidonce retry JOB` hands one on' END),
            format('if they have been dealt with, first run paidonce cancel --topic %s --before %s --reason WHY',
                   paidonce.shell_word(topic), paidonce.utc(now() + interval '1 s'))
     FROM paidonce.outbox_runs

@@ -10,11 +10,12 @@ BEGIN
                  format('[orders] %s what is installed', CASE WHEN v_holds THEN 'is' ELSE 'is not' END),
                  'run `paidonce migrate`'::text);
     IF v_holds THEN
-        RETURN NEXT paidonce.check_index(v_mapping);
+        RETURN QUERY SELECT * FROM paidonce.check_index(v_mapping);
         RETURN NEXT paidonce.check_unique(v_mapping);
         RETURN NEXT paidonce.check_row_security(v_mapping);
         RETURN NEXT paidonce.check_amounts();
         RETURN NEXT paidonce.check_labels();
+        RETURN QUERY SELECT * FROM paidonce.check_left_unpaid();
         RETURN QUERY SELECT * FROM paidonce.check_update(v_mapping);
     END IF;
 EXCEPTION WHEN OTHERS THEN
@@ -48,16 +49,21 @@ CREATE OR REPLACE FUNCTION paidonce.orders_have_unique_index(p_mapping jsonb) RE
                    WHERE indisunique AND indnatts = 1 AND indpred IS NULL)
 $$;
 
--- With `where`, the index may be a partial one, or have further columns.
-CREATE OR REPLACE FUNCTION paidonce.check_index(p_mapping jsonb) RETURNS paidonce.finding LANGUAGE sql STABLE AS $$
-    SELECT 'orders_index', holds, (SELECT relkind IN ('r', 'p') FROM pg_class WHERE oid = to_regclass(name)) IS TRUE,
-           format('%s has %s unique index on %s', name, CASE WHEN holds THEN 'a'
-                       ELSE 'no' END, p_mapping->>'id_column'),
-           format('CREATE UNIQUE INDEX ON %s (%s); without it each payment reads the whole table',
-                  name, p_mapping->>'id_column')
-    FROM (SELECT p_mapping->>'table', paidonce.orders_have_unique_index(p_mapping) OR
-                 (p_mapping ? 'where' AND EXISTS (SELECT FROM paidonce.orders_id_indexes(p_mapping) WHERE indisunique)))
-         AS _ (name, holds)
+-- With `where`, the index may be a partial one, or have further columns. A partitioned table can have a unique one only
+-- with its partition key, and a view has none of its own.
+CREATE OR REPLACE FUNCTION paidonce.check_index(p_mapping jsonb) RETURNS SETOF paidonce.finding
+LANGUAGE sql STABLE AS $$
+    SELECT 'orders_index', holds, true,
+           format('%s has %s %sindex on %s', name, CASE WHEN holds THEN 'a' ELSE 'no' END,
+                  CASE relkind WHEN 'r' THEN 'unique ' ELSE 'usable ' END, id),
+           format('CREATE %sINDEX ON %s (%s); without it each payment reads the whole table',
+                  CASE relkind WHEN 'r' THEN 'UNIQUE ' END, name, id)
+    FROM pg_class, LATERAL (
+        SELECT p_mapping->>'table', p_mapping->>'id_column', paidonce.orders_have_unique_index(p_mapping) OR EXISTS (
+            SELECT FROM paidonce.orders_id_indexes(p_mapping)
+            WHERE relkind = 'p' OR (indisunique AND p_mapping ? 'where'))
+        ) AS _ (name, id, holds)
+    WHERE oid = to_regclass(p_mapping->>'table') AND relkind IN ('r', 'p')
 $$;
 
 CREATE OR REPLACE FUNCTION paidonce.check_unique(p_mapping jsonb) RETURNS paidonce.finding LANGUAGE plpgsql AS $$
@@ -113,6 +119,18 @@ CREATE OR REPLACE FUNCTION paidonce.check_labels() RETURNS paidonce.finding LANG
     FROM (SELECT * FROM paidonce.orders_all() LIMIT 100000) sample
 $$;
 
+-- The orders whose money was only observed in the last month, and which the shop still has as unpaid.
+CREATE OR REPLACE FUNCTION paidonce.check_left_unpaid() RETURNS SETOF paidonce.finding LANGUAGE sql AS $$
+    SELECT 'orders_left_unpaid', false, false,
+           format('%s orders were paid while watching or in an import, and are still unpaid in the shop: %s', count(*),
+                  left(string_agg(order_id, ', ' ORDER BY settled_at DESC), 300)),
+           'to have paidonce pay and fulfil one, find its payment with `paidonce show ORDER`, and `paidonce attach` it'
+    FROM paidonce.settlements, paidonce.order_find(order_id) o
+    WHERE is_observed AND covered AND settled_at > now() - interval '30 days' AND o.is_payable
+      AND NOT paidonce.watch_only()
+    HAVING count(*) > 0
+$$;
+
 -- Pays and refunds a real order, triggers, constraints and on_paid included, and undoes it.
 CREATE OR REPLACE FUNCTION paidonce.check_update(p_mapping jsonb) RETURNS SETOF paidonce.finding
 LANGUAGE plpgsql AS $$
@@ -130,8 +148,8 @@ BEGIN
                      'once `paidonce status` shows no disagreement, remove watch_only and migrate'::text);
         RETURN;
     END IF;
-    PERFORM paidonce.check_changed(o, CASE WHEN o.is_payable THEN paidonce.order_pay(p)
-                                           ELSE paidonce.order_lock(o.id, NULL) END);
+    PERFORM paidonce.check_changed(o, paidonce.order_lock(o.id, NULL));
+    PERFORM paidonce.check_changed(o, paidonce.order_pay(p)) WHERE o.is_payable;
     v_step := 'refunded';
     PERFORM paidonce.check_changed(o, paidonce.order_refund(p));
     RAISE USING ERRCODE = 'PO000';

@@ -19,7 +19,8 @@ BEGIN
     IF NOT paidonce.payments_suffice(v_so_far) THEN
         v_other := ARRAY(SELECT p FROM unnest(v_standing) p WHERE paidonce.payment_covers(p) LIMIT 1);
         IF v_other = '{}' AND paidonce.orders_label('whole_payments_only') IS NULL THEN
-            v_other := paidonce.parts_that_suffice(v_standing);
+            v_other := paidonce.parts_that_suffice(
+                ARRAY(SELECT p FROM unnest(v_standing) p WHERE NOT paidonce.part_is_spent(p)));
         END IF;
     END IF;
     IF v_other <> '{}' THEN
@@ -30,6 +31,53 @@ BEGIN
     END IF;
     RETURN c;
 END $$;
+
+-- Whether a short payment can no longer help to settle its order: a person has dealt with it, or it is charged back.
+CREATE OR REPLACE FUNCTION paidonce.part_is_spent(p paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT paidonce.payment_is_resolved(p) OR (p.has_facts AND 0 > (
+        SELECT coalesce(sum(amount), 0) FROM paidonce.ledger_entries
+        WHERE subject = p.payment_id AND scope = p.scope AND kind LIKE 'chargeback%'))
+$$;
+
+-- Whether a person has dealt with a payment that did not pay its order.
+CREATE OR REPLACE FUNCTION paidonce.payment_is_resolved(p paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM paidonce.attention_items
+                   WHERE subject = p.payment_id AND scope = p.scope AND resolved_at IS NOT NULL
+                     AND reason IN ('not_payable', 'amount_mismatch'))
+$$;
+
+-- Until an order is settled the shop may change its total, so its payments are held against the present one. Their
+-- locks come before the order's and cannot be waited for, so a busy one is returned as a refusal.
+CREATE OR REPLACE FUNCTION paidonce.order_meet_again(o paidonce.shop_order) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    p paidonce.payments;
+BEGIN
+    FOR p IN SELECT * FROM paidonce.payments q WHERE order_id = o.id AND paidonce.payment_is_stale(q, o)
+             ORDER BY matched_at LOOP
+        IF NOT paidonce.try_lock_subject(p.scope, p.payment_id) THEN
+            RETURN 'its total has changed, and another of its payments is being booked';
+        END IF;
+        PERFORM paidonce.payment_save(paidonce.payment_meet(q, o), q)
+        FROM paidonce.payments q WHERE payment_id = p.payment_id AND scope = p.scope;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+-- Whether the payment met another total or currency than the order now has. A lower total does not make good a payment
+-- of which too much has been refunded.
+CREATE OR REPLACE FUNCTION paidonce.payment_is_stale(p paidonce.payments, o paidonce.shop_order) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT p.fit <> 'accepted' AND (
+        (p.fit = 'currency') <> ((p.currency <> o.currency) IS TRUE) OR
+        (p.owed IS DISTINCT FROM o.amount AND p.owed IS DISTINCT FROM total AND
+         (p.refunded > 0 AND total < p.owed AND paidonce.payment_worth(p) < total) IS NOT TRUE))
+    FROM paidonce.total_rounded(o.amount, coalesce(o.currency, p.currency)) total
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.cover_has_lost_a_part(c paidonce.cover) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM paidonce.payments p WHERE order_id = (c.payer).order_id
+                   AND paidonce.payment_key(p) = ANY (c.paid_by) AND paidonce.payment_returned(p))
+$$;
 
 -- Parts are held against the total that the last of them met.
 CREATE OR REPLACE FUNCTION paidonce.payments_suffice(p_payments paidonce.payments[]) RETURNS boolean

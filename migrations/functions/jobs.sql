@@ -110,6 +110,11 @@ BEGIN
         SELECT array_agg(r), v_cancelled || array_agg((r).job_seq) INTO v_runs, v_cancelled FROM cancelled;
         PERFORM paidonce.runs_wake_next(v_runs);
     END LOOP;
+    WITH taken_over AS (
+        UPDATE paidonce.outbox_runs SET by_hand = true
+        WHERE p_by_hand AND job_seq = ANY (p_seqs) AND state = 'cancelled' AND NOT by_hand RETURNING job_seq
+    )
+    SELECT v_cancelled || array_agg(job_seq) INTO v_cancelled FROM taken_over;
     RETURN v_cancelled;
 END $$;
 

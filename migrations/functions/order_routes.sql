@@ -5,51 +5,52 @@
 CREATE OR REPLACE FUNCTION paidonce.order_put(p_id text, p_amount numeric, p_currency text, p_state text) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2500ms'
 SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-    v_payments paidonce.payments[] := ARRAY(
-        SELECT q FROM paidonce.payments q
-        WHERE state = 'paid' AND account IS NULL AND (order_id = p_id OR (order_id IS NULL AND reference = p_id))
-        ORDER BY scope, payment_id);
-    p paidonce.payments;
-    o record;
 BEGIN
     IF paidonce.orders_label('table') IS NOT NULL THEN
         RAISE 'orders are in the shop''s own table; run `paidonce migrate`' USING ERRCODE = 'PO001';
     END IF;
-    PERFORM paidonce.commit_durably(), (SELECT count(paidonce.lock_subject(scope, payment_id)) FROM unnest(v_payments));
+    PERFORM paidonce.commit_durably();
+    LOOP
+        BEGIN
+            RETURN CASE WHEN paidonce.order_store(p_id, p_amount, p_currency, p_state)
+                        THEN paidonce.order_get(p_id) END;
+        EXCEPTION WHEN SQLSTATE 'PO005' THEN -- its locks are released, and the next try waits for the newcomer
+        END;
+    END LOOP;
+END $$;
+
+-- Locks the order's payments and then the order, as an event does. A payment that comes in between has met the old
+-- total, and to wait for it now could deadlock, so that is the error PO005.
+CREATE OR REPLACE FUNCTION paidonce.order_store(p_id text, p_amount numeric, p_currency text, p_state text)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    p paidonce.payments;
+    o record;
+BEGIN
+    PERFORM paidonce.lock_subject(scope, payment_id) FROM paidonce.payments_naming(p_id);
     INSERT INTO paidonce.orders VALUES (p_id, p_state, p_amount, p_currency) ON CONFLICT DO NOTHING;
     SELECT * INTO o FROM paidonce.orders WHERE id = p_id COLLATE "default" FOR NO KEY UPDATE;
 
     IF o.state NOT IN ('pending', 'cancelled') OR EXISTS (SELECT FROM paidonce.settlements WHERE order_id = p_id) THEN
-        RETURN CASE WHEN (o.amount, o.currency, 'pending') = (p_amount, p_currency, p_state)
-                    THEN paidonce.order_get(p_id) END;
+        RETURN (o.amount, o.currency, 'pending') = (p_amount, p_currency, p_state);
+    ELSIF NOT (SELECT bool_and(paidonce.try_lock_subject(scope, payment_id)) FROM paidonce.payments_naming(p_id)) THEN
+        RAISE SQLSTATE 'PO005';
     END IF;
     UPDATE paidonce.orders SET state = p_state, amount = p_amount, currency = p_currency
     WHERE id = o.id AND (state, amount, currency) IS DISTINCT FROM (p_state, p_amount, p_currency);
-    PERFORM paidonce.order_meet_again(p_id, v_payments) WHERE FOUND;
-    FOREACH p IN ARRAY v_payments LOOP
-        PERFORM paidonce.payment_match(p.scope, p.payment_id) WHERE NOT paidonce.payment_is_resolved(p);
+    FOR p IN SELECT * FROM paidonce.payments_naming(p_id) q
+             WHERE NOT paidonce.payment_is_resolved(q) AND paidonce.try_lock_subject(scope, payment_id) LOOP
+        PERFORM paidonce.payment_match(p.scope, p.payment_id);
     END LOOP;
-    RETURN paidonce.order_get(p_id);
+    RETURN true;
 END $$;
 
--- An unsettled order's total has changed, so its locked payments are held against the new one.
-CREATE OR REPLACE FUNCTION paidonce.order_meet_again(p_id text, p_payments paidonce.payments[]) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    p paidonce.payments;
-BEGIN
-    FOR p IN SELECT q.* FROM unnest(p_payments) locked JOIN paidonce.payments q USING (payment_id, scope)
-             WHERE q.order_id = p_id AND q.fit <> 'accepted' ORDER BY q.matched_at LOOP
-        PERFORM paidonce.payment_save(paidonce.payment_meet(p, paidonce.order_read(p_id)), p);
-    END LOOP;
-END $$;
-
--- Whether a person has dealt with a payment that did not pay its order.
-CREATE OR REPLACE FUNCTION paidonce.payment_is_resolved(p paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (SELECT FROM paidonce.attention_items
-                   WHERE subject = p.payment_id AND scope = p.scope AND resolved_at IS NOT NULL
-                     AND reason IN ('not_payable', 'amount_mismatch'))
+-- The paid payments that are an order's or wait for it, in the sequence in which they are locked.
+CREATE OR REPLACE FUNCTION paidonce.payments_naming(p_id text) RETURNS SETOF paidonce.payments
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM paidonce.payments
+    WHERE state = 'paid' AND account IS NULL AND (order_id = p_id OR (order_id IS NULL AND reference = p_id))
+    ORDER BY scope, payment_id
 $$;
 
 -- How an order stands, with amounts as text; NULL if there is none. Payments in another currency are left out.

@@ -4,9 +4,9 @@
 --   order_lock(reference, currency)  reads it and, if paidonce writes to the table, locks it
 --   order_pay(payment)               marks the payment's order paid, if it is payable
 --   order_pay_first(payment)         likewise for the order that a payment names, but only if that has no other
---                                    payment, and is for exactly this money; gives only id, amount and currency
+--                                    payment, and is for exactly this money; gives little more than id and money
 --   order_refund(payment)            marks it refunded
---   order_restore(payment, state)    undoes that, if payable_if still holds
+--   order_restore(payment, state)    undoes that, if payable_if still holds; for new money it calls on_paid
 --   orders_all()                     reads every order
 --   orders_awaited()                 the waiting payments whose orders exist by now
 --
@@ -62,23 +62,24 @@ DECLARE
         payment paidonce.shop_payment := (p.payment_id, p.amount, p.currency, coalesce(p.paid_at, now()));';
     v_pay text := paidonce.order_update(
         p_mapping, paidonce.orders_assignments(p_mapping, quote_literal(p_mapping->>'paid'), 'set_paid'), s.payable);
+    v_on_paid text := '';
 BEGIN
     IF p_mapping ? 'on_paid' THEN
         PERFORM paidonce.orders_compile('on_paid', format('SELECT %s(NULL::jsonb)', p_mapping->>'on_paid'));
-        v_pay := v_pay || format('IF result.id IS NOT NULL THEN PERFORM %s(paidonce.fulfilment_payload(p)); END IF;',
-                                 p_mapping->>'on_paid');
+        v_on_paid := format('IF result.id IS NOT NULL THEN PERFORM %s(paidonce.fulfilment_payload(p)); END IF;',
+                            p_mapping->>'on_paid');
     END IF;
     CALL paidonce.order_function(p_mapping, 'order_pay(p paidonce.payments)', 'p.order_id', v_variables,
-                                 v_pay || paidonce.order_confirm());
+                                 v_pay || paidonce.order_verify(p_mapping) || v_on_paid || paidonce.order_confirm());
     CALL paidonce.order_function(
         p_mapping, 'order_refund(p paidonce.payments)', 'p.order_id', v_variables, paidonce.order_update(
             p_mapping, paidonce.orders_assignments(p_mapping, quote_literal(p_mapping->>'refunded'), 'set_refunded'),
             'true') || paidonce.order_confirm());
     CALL paidonce.order_function(
-        p_mapping, 'order_restore(p paidonce.payments, p_state text)', 'p.order_id',
+        p_mapping, 'order_restore(p paidonce.payments, p_state text, p_is_new_money boolean)', 'p.order_id',
         v_variables || 'state text := p_state;', paidonce.order_update(
             p_mapping, paidonce.orders_assignments(p_mapping, 'once.state', 'set_paid'), s.allowed)
-        || paidonce.order_confirm());
+        || format('IF p_is_new_money THEN %s END IF;', v_on_paid) || paidonce.order_confirm());
 END $$;
 
 -- order_pay_first is the guarded UPDATE, with no reading before it. It finds no order where the assignments need the
@@ -100,9 +101,11 @@ BEGIN
             AND (%6$s = once.amount) IS NOT FALSE AND (%7$s = once.p_currency) IS NOT FALSE
             -- OFFSET keeps this a probe of the index. As a join it may be planned to read every payment.
             AND NOT EXISTS (SELECT FROM paidonce.payments q WHERE q.order_id = %3$s::text COLLATE "C" OFFSET 0)
-            RETURNING %3$s::text, %6$s, %7$s INTO once.result.id, once.result.amount, once.result.currency;$$,
+            RETURNING %3$s::text, %5$s, %6$s, %7$s
+            INTO once.result.id, once.result.is_payable, once.result.amount, once.result.currency;$$,
             s.table_name, paidonce.orders_assignments(p_mapping, quote_literal(p_mapping->>'paid'), 'set_paid'),
-            s.id, s.admitted, s.payable, s.amount, s.currency) || paidonce.order_confirm());
+            s.id, s.admitted, s.payable, s.amount, s.currency)
+        || paidonce.order_verify(p_mapping) || paidonce.order_confirm());
 END $bind$;
 
 -- Many payments may wait, and the poller asks often, so orders_awaited is one join. That is planned anew each time, for
@@ -126,6 +129,9 @@ BEGIN
             ids := ARRAY(SELECT %3$s FROM %2$s o WHERE %3$s IN (SELECT unnest(once.ids)) AND %4$s);
             RETURN QUERY SELECT * FROM paidonce.payments_awaiting()
             WHERE ids <> '{}' AND paidonce.order_id_of(reference) IN (SELECT unnest(ids)) ORDER BY waiting_since;
+        EXCEPTION WHEN data_exception OR raise_exception OR cardinality_violation THEN -- one row's fault: ask singly
+            RETURN QUERY SELECT p.* FROM paidonce.payments_awaiting() p, paidonce.order_find(p.reference) o
+            WHERE o.id IS NOT NULL OR o.refusal IS NOT NULL ORDER BY waiting_since;
         END$$, v_id.type, s.table_name, s.id, s.admitted));
 END $bind$;
 
@@ -186,6 +192,13 @@ LANGUAGE sql AS $$
                             table_name, p_assignments, id, admitted, p_condition, columns) END
     FROM paidonce.orders_sql(p_mapping)
 $$;
+
+-- A trigger may put the old state back without an error.
+CREATE OR REPLACE FUNCTION paidonce.order_verify(p_mapping jsonb) RETURNS text LANGUAGE sql IMMUTABLE AS $verify$
+    SELECT CASE WHEN paidonce.orders_are_written(p_mapping) AND p_mapping ? 'state_column' AND
+                     NOT p_mapping->'payable' ?| ARRAY['*', p_mapping->>'paid']
+                THEN $$IF result.is_payable THEN RAISE 'a trigger left the order unpaid'; END IF;$$ ELSE '' END
+$verify$;
 
 -- So that a deferred trigger refuses now, and not at the commit.
 CREATE OR REPLACE FUNCTION paidonce.order_confirm() RETURNS text LANGUAGE sql IMMUTABLE AS $$

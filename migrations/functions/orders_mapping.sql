@@ -9,20 +9,22 @@ DECLARE
     v_state text := 'o.' || (paidonce.orders_column(p_mapping, 'state_column')).quoted;
     v_paid text := coalesce(paidonce.orders_expression(p_mapping, 'paid_if', 'boolean'),
                             paidonce.orders_state_test(p_mapping, 'paid'));
+    v_sum text := paidonce.orders_expression(p_mapping, 'amount_sql', 'numeric');
 BEGIN
     table_name := paidonce.orders_table(p_mapping);
     id := 'o.' || (paidonce.orders_column(p_mapping, 'id_column')).quoted;
     admitted := coalesce(paidonce.orders_expression(p_mapping, 'where', 'boolean'), 'true');
     allowed := coalesce(paidonce.orders_expression(p_mapping, 'payable_if', 'boolean'), 'true');
-    payable := format('(%s AND %s) IS TRUE', allowed, CASE
+    -- A sum over no items is NULL, which would let any amount pay.
+    payable := format('(%s AND %s) IS TRUE', allowed || coalesce(' AND ' || v_sum || ' IS NOT NULL', ''), CASE
         WHEN v_state IS NULL OR p_mapping->'payable' ? '*' THEN format('(%s) IS NOT TRUE', v_paid)
         ELSE format('(%s IS NULL OR %s)', v_state, paidonce.orders_state_test(p_mapping, 'payable')) END);
 
     currency := format($q$nullif(upper(btrim(%s::text)), '')$q$, coalesce(
         paidonce.orders_expression(p_mapping, 'currency_sql', 'text'),
         'o.' || (paidonce.orders_column(p_mapping, 'currency_column')).quoted, quote_nullable(p_mapping->>'currency')));
-    amount := coalesce(paidonce.orders_expression(p_mapping, 'amount_sql', 'numeric'),
-                       'o.' || (paidonce.orders_column(p_mapping, 'amount_column')).quoted, 'NULL') || '::numeric';
+    amount := coalesce(v_sum, 'o.' || (paidonce.orders_column(p_mapping, 'amount_column')).quoted, 'NULL') ||
+    '::numeric';
     IF p_mapping->>'amount_unit' = 'minor' THEN
         amount := format('%s * (''1e-'' || coalesce(paidonce.currency_decimals(coalesce(%s, p_currency)), 2))::numeric',
                          amount, currency);

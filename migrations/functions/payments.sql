@@ -180,8 +180,8 @@ CREATE OR REPLACE FUNCTION paidonce.event_is_patient(e paidonce.event) RETURNS b
     SELECT e.event_id IS NOT NULL AND e.one_of_many IS NOT TRUE
 $$;
 
--- A paid payment has looked for its order. If it found it, what it owes is decided now, for good: the shop may
--- change the order's total later.
+-- A paid payment has looked for its order. If it found it, what it owes is decided now. Once the order is settled
+-- that holds for good, whatever the shop makes of the total.
 CREATE OR REPLACE FUNCTION paidonce.payment_meet(p paidonce.payments, o paidonce.shop_order) RETURNS paidonce.payments
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -189,8 +189,8 @@ BEGIN
         p.waiting_since := coalesce(CASE WHEN o.refusal IS NULL THEN p.waiting_since END, now());
         RETURN p;
     END IF;
+    p.matched_at := CASE WHEN p.order_id = o.id THEN p.matched_at ELSE clock_timestamp() END;
     p.order_id := o.id;
-    p.matched_at := clock_timestamp();
     p.waiting_since := NULL;
     p.owed := CASE WHEN p.amount = o.amount THEN o.amount
                    ELSE paidonce.total_rounded(o.amount, coalesce(o.currency, p.currency)) END;

@@ -172,3 +172,8 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.lock_subject(p_scope text, p_subject text) RETURNS boolean LANGUAGE sql AS $$
     SELECT pg_advisory_xact_lock(hashtextextended(p_scope || ' ' || p_subject, 0)) IS NOT NULL
 $$;
+
+-- Likewise, but gives false where that would mean waiting.
+CREATE OR REPLACE FUNCTION paidonce.try_lock_subject(p_scope text, p_subject text) RETURNS boolean LANGUAGE sql AS $$
+    SELECT pg_try_advisory_xact_lock(hashtextextended(p_scope || ' ' || p_subject, 0))
+$$;

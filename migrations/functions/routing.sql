@@ -62,6 +62,18 @@ RETURNS SETOF paidonce.outbox_runs LANGUAGE sql STABLE AS $$
                     END) heir (attempts)
 $$;
 
+-- Gives a job whose handler is gone to the topic's handlers that lack it. Returns whether it was such a job.
+CREATE OR REPLACE FUNCTION paidonce.job_route_again(p_seq bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    WITH stranded AS (
+        DELETE FROM paidonce.outbox_runs
+        WHERE job_seq = p_seq AND state = 'unhandled' AND handler <> '' AND paidonce.topic_is_handled(topic) RETURNING *
+    )
+    INSERT INTO paidonce.outbox_runs (job_seq, topic, order_id, attempts, forgiven)
+    SELECT job_seq, topic, order_id, attempts, attempts FROM stranded ORDER BY attempts DESC LIMIT 1;
+    RETURN FOUND;
+END $$;
+
 -- The handlers that name a topic.
 CREATE OR REPLACE FUNCTION paidonce.topic_handlers(p_topic text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT DISTINCT h.name

@@ -161,7 +161,9 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.job_argument(j paidonce.outbox_jobs, p_attempt integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN j.body IS NULL THEN paidonce.job_payload(j, p_attempt)
-                ELSE jsonb_set(paidonce.job_payload(j, p_attempt), '{body}', convert_from(j.body, 'UTF8')::jsonb) END
+                ELSE jsonb_set(paidonce.job_payload(j, p_attempt), '{body}', regexp_replace(
+                    convert_from(j.body, 'UTF8'), -- less NUL and lone surrogates, which jsonb cannot hold
+                    '(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\u(?:0000|d[89a-f]..)', '\1', 'gi')::jsonb) END
 $$;
 
 -- Runs a leased run's `sql` handler and finishes the run, in the caller's one transaction. Returns as run_finish does.

@@ -7,9 +7,15 @@ CREATE OR REPLACE FUNCTION paidonce.order_settle(o paidonce.shop_order, p paidon
 DECLARE
     v_locked boolean := paidonce.lock_subject('', 'order ' || o.id); -- which holds where the row's lock does not
     s paidonce.settlements := (SELECT t FROM paidonce.settlements t WHERE order_id = o.id);
-    c paidonce.cover := paidonce.order_cover(o.id, s.paid_by);
-    v_counts boolean := p.fit NOT IN ('short', 'currency') OR paidonce.payment_key(p) = ANY (c.paid_by);
+    c paidonce.cover;
+    v_counts boolean;
 BEGIN
+    IF s.order_id IS NULL AND o.is_payable AND o.refusal IS NULL THEN
+        o.refusal := paidonce.order_meet_again(o);
+        SELECT * INTO p FROM paidonce.payments WHERE payment_id = p.payment_id AND scope = p.scope;
+    END IF;
+    c := paidonce.order_cover(o.id, s.paid_by);
+    v_counts := p.fit NOT IN ('short', 'currency') OR paidonce.payment_key(p) = ANY (c.paid_by);
     outcome := CASE WHEN v_counts IS NOT TRUE THEN 'amount_mismatch'
                     WHEN s.order_id IS NOT NULL OR o.is_paid THEN 'already_paid' ELSE 'not_payable' END;
     IF s.order_id IS NULL AND v_counts AND o.refusal IS NULL THEN
@@ -39,18 +45,20 @@ DECLARE
     v_payer paidonce.payments := CASE WHEN c.paid_by IS NULL THEN p ELSE c.payer END;
     v_changed paidonce.shop_order;
 BEGIN
-    IF v_payer.is_observed OR paidonce.watch_only() THEN -- whatever its state, which is another handler's to set
+    IF (v_payer.is_observed AND p.is_observed) OR paidonce.watch_only() THEN -- its state is another handler's to set
         INSERT INTO paidonce.settlements (order_id, paid_by, is_observed)
         VALUES (o.id, coalesce(c.paid_by, ARRAY[paidonce.payment_key(p)]), true);
         RETURN o;
     ELSIF o.is_payable IS NOT TRUE THEN
         RETURN o;
     END IF;
-    -- Money that has already gone back takes the order straight to refunded, where there is such a state.
-    v_changed := CASE WHEN c.paid_by IS NULL AND paidonce.orders_label('refunded') IS NOT NULL
+    -- Money that has already gone back takes the order straight to refunded, where there is such a state and
+    -- no payment row to write.
+    v_changed := CASE WHEN c.paid_by IS NULL AND paidonce.orders_label('refunded') IS NOT NULL AND
+                           paidonce.orders_label('on_paid') IS NULL
                       THEN paidonce.order_refund(p) ELSE paidonce.order_pay(v_payer) END;
     IF v_changed.id IS NULL THEN
-        o.refusal := v_changed.refusal;
+        o.refusal := coalesce(v_changed.refusal, 'a trigger or a row-level security policy skipped the row');
         RETURN o;
     END IF;
     PERFORM paidonce.settlement_open(v_payer, c.paid_by);
@@ -99,7 +107,7 @@ DECLARE
     v_job bigint := paidonce.fulfilment_job(s.order_id);
 BEGIN
     IF o.refusal IS NULL AND NOT p_silent AND NOT paidonce.watch_only() THEN
-        o := paidonce.order_reopen(s, o, c.payer);
+        o := paidonce.order_reopen(s, o, c.payer, NOT c.paid_by && s.paid_by);
     END IF;
     outcome := CASE WHEN o.id IS NULL THEN 'not_payable' ELSE 'applied' END;
     refusal := o.refusal;
@@ -114,16 +122,18 @@ BEGIN
 END $$;
 
 -- Takes back in the shop's row what a refund did to it. Gives NULLs if the shop has closed the order since.
-CREATE OR REPLACE FUNCTION paidonce.order_reopen(s paidonce.settlements, o paidonce.shop_order, p paidonce.payments)
+CREATE OR REPLACE FUNCTION paidonce.order_reopen(s paidonce.settlements, o paidonce.shop_order, p paidonce.payments,
+                                                 p_is_new_money boolean)
 RETURNS paidonce.shop_order LANGUAGE plpgsql AS $$
+DECLARE
+    v_mapping jsonb := (SELECT orders FROM paidonce.installation);
 BEGIN
     IF o.is_refunded THEN
-        RETURN paidonce.order_restore(p, coalesce(s.previous_state, paidonce.orders_label('paid')));
+        RETURN paidonce.order_restore(p, coalesce(s.previous_state, v_mapping->>'paid'), p_is_new_money);
     ELSIF s.refunded AND o.state IS DISTINCT FROM s.previous_state THEN
-        RETURN CASE WHEN o.is_payable THEN paidonce.order_restore(p, paidonce.orders_label('paid')) END;
-    ELSIF s.refunded AND o.is_paid IS NOT NULL AND
-          (SELECT orders ?| '{set_refunded,payable_if}' FROM paidonce.installation) THEN
-        RETURN paidonce.order_restore(p, o.state);
+        RETURN CASE WHEN o.is_payable THEN paidonce.order_restore(p, v_mapping->>'paid', p_is_new_money) END;
+    ELSIF s.refunded AND o.is_paid IS NOT NULL AND v_mapping ?| '{set_refunded,payable_if,on_paid}' THEN
+        RETURN paidonce.order_restore(p, o.state, p_is_new_money);
     END IF;
     RETURN o;
 END $$;

@@ -1,7 +1,7 @@
 """Whether an order has enough money: rounding, and parts."""
 from rig import same
 from scenes import reasons
-from senders import intent, qvard, refund
+from senders import dispute, intent, qvard, refund
 
 
 def total_is_rounded_half_up_to_its_currency(shop):
@@ -29,8 +29,8 @@ def parts_count_net_of_their_refunds(shop):
     for event, state, items in (
             (intent("a", "o1", 400), "pending", ["amount_mismatch"]), (refund("a", "1", 100), "pending", ["amount_mismatch"]),
             (intent("usd", "o1", 700, currency="usd"), "pending", ["amount_mismatch"] * 2), (intent("b", "o1", 600), "pending", ["amount_mismatch"] * 3),
-            (refund("a", "1", 100, "failed", "failed"), "paid", ["amount_mismatch"]), (refund("a", "2", 400), "paid", ["amount_mismatch"]),
-            (refund("b", "1", 600), "refunded", ["amount_mismatch"]), (refund("b", "1", 600, "failed", "failed"), "paid", ["amount_mismatch"])):
+            (refund("a", "1", 100, "failed", "failed"), "paid", ["amount_mismatch"]), (refund("a", "2", 400), "paid", ["amount_mismatch"] * 2),
+            (refund("b", "1", 600), "refunded", ["amount_mismatch"]), (refund("b", "1", 600, "failed", "failed"), "paid", ["amount_mismatch"] * 2)):
         shop.send(event)
         same((shop.state("o1"), reasons(shop)), (state, items), event.body[-150:])
         shop.cli("audit")
@@ -65,3 +65,32 @@ def refunds_job_keeps_the_order_that_was_never_found(shop):
     shop.send(refund("pi_1", "a", 100))
     shop.poll()
     same(([job["order_id"] for job in shop.jobs()], shop.sql("SELECT order_id FROM paidonce.outbox")), (["absent"], "absent"), "the job")
+
+
+def unsettled_orders_payments_are_held_against_its_present_total(shop):
+    shop.open("stripe")
+    for order in ("raised", "refunded", "attached"):
+        shop.order(order, state="cancelled")
+        same(shop.send(intent(f"{order}-1", order)), "not_payable", order)
+    shop.sql("UPDATE orders SET state = 'pending', total = 100")
+    same(shop.send(intent("raised-2", "raised", 10000)), "applied", "the right payment")
+    shop.send(refund("refunded-1", "a", 900))
+    shop.cli("attach", "stripe", "attached-1", "attached", "--reason", "the old price holds")
+    same(shop.sql("SELECT payment_id, amount FROM paidonce.outbox WHERE topic = 'order.paid' ORDER BY 1").split(),
+         ["attached-1|10.00", "raised-2|100.00"], "jobs")
+    same(shop.sql("SELECT payment_id, reason FROM paidonce.attention ORDER BY 1").split(), ["raised-1|amount_mismatch", "refunded-1|amount_mismatch"], "items")
+    shop.cli("audit")
+
+
+def part_whose_money_has_gone_does_not_count_in_silence(shop):
+    shop.open("stripe")
+    for order in ("resolved", "charged", "refunded"):
+        shop.order(order)
+        shop.send(intent(order, order, 900))
+    shop.cli("resolve", shop.sql("SELECT id FROM paidonce.attention WHERE payment_id = 'resolved'"), "--reason", "given back as a voucher")
+    shop.send(dispute("charged", "funds_withdrawn", "needs_response", 900))
+    same([shop.send(intent(f"{order}-rest", order, 100)) for order in ("resolved", "charged", "refunded")],
+         ["amount_mismatch", "amount_mismatch", "applied"], "the rest")
+    shop.send(refund("refunded", "a", 900))
+    same(shop.sql("SELECT payment_id, reason FROM paidonce.attention WHERE order_id = 'refunded'"), "refunded-rest|amount_mismatch", "once a part has gone back")
+    shop.cli("audit")

@@ -102,3 +102,13 @@ def purge_spares_a_job_until_every_handler_has_ended(shop):
     shop.sql("UPDATE paidonce.outbox_runs SET ended_at = ended_at - interval '2 days'; UPDATE paidonce.marks SET rewound_at = '2020-01-01'")
     shop.poll()
     same((shop.count("outbox", "state = 'pending'"), shop.count("attempts", "handler = 'ship'")), (1, 1), "rows")
+
+
+def job_that_a_refund_stopped_can_be_cancelled_for_good(shop):
+    shop.open("stripe").order("o1")
+    shop.send(session("pi_1", "o1"))
+    shop.send(refund("pi_1", "a", 1000))
+    shop.cli("cancel", shop.sql("SELECT id FROM paidonce.outbox WHERE topic = 'order.paid'"), "--reason", "fraud")
+    shop.send(refund("pi_1", "a", 1000, "failed", "failed"))
+    shop.poll()
+    same((_fulfilled(shop), shop.state("o1")), ([], "paid"), "once the refund has failed")

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gateways import adyen, adyen_item, gocardless, gocardless_item, source
-from rig import BUILD, ORDERS_TABLE, RELEASE_BUILD, Skipped, same, wait_until
+from rig import BUILD, ORDERS_SECTION, ORDERS_TABLE, RELEASE_BUILD, Skipped, same, wait_until
 from scenes import gate, holding, reasons, reconcile, recorder, requests, seen, spooled
 from senders import intent, qvard, refund, session
 
@@ -254,3 +254,25 @@ def health_fails_while_the_databases_disk_is_full(shop):
         shop.postgres.sql("postgres", f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{shop.database}';"
                                       f"DROP DATABASE {shop.database}; DROP TABLESPACE IF EXISTS small", role="admin")
         subprocess.run(["umount", "-l", disk], check=True)
+
+
+def trigger_that_skips_the_update_in_silence_is_a_refusal(shop):
+    shop.open("qvard", table=ORDERS_TABLE + """; CREATE FUNCTION quiet() RETURNS trigger LANGUAGE plpgsql AS
+        $$BEGIN IF NEW.id = 'null' THEN RETURN NULL; END IF; RETURN OLD; END$$;
+        CREATE TRIGGER quiet BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION quiet()""")
+    for order in ("null", "old"):
+        shop.order(order)
+        same(shop.status(qvard(order)), 503, order)
+    shop.poll()
+    same((reasons(shop), shop.count("outbox")), (["order_refused"] * 2, 0), "items, and jobs")
+    shop.sql("DROP TRIGGER quiet ON orders")
+    shop.poll()
+    same((reasons(shop), shop.sql("SELECT DISTINCT state FROM orders"), shop.count("outbox")), ([], "paid", 2), "without the trigger")
+
+
+def row_on_which_the_mapping_fails_keeps_no_other_waiting(shop):
+    shop.open("qvard", table=ORDERS_TABLE + "; ALTER TABLE orders ADD test text", orders=ORDERS_SECTION + "where = NOT o.test::boolean\n")
+    same([shop.send(qvard(order)) for order in ("bad", "good")], ["unknown_order"] * 2, "before their orders")
+    shop.sql("INSERT INTO orders VALUES ('bad', 'pending', 10, 'EUR', 'maybe'), ('good', 'pending', 10, 'EUR', 'no')")
+    shop.poll()
+    same((shop.state("good"), reasons(shop)), ("paid", ["order_refused"]), "afterwards")

@@ -88,3 +88,13 @@ def shops_own_table_is_only_read_and_a_source_may_have_the_name(shop):
     same(_get(shop, "o1"), (200, {"id": "o1", "state": "paid", "amount": "10.00", "currency": "EUR", "paid": "10.00", "refunded": "0.00"}), "GET")
     edit_config(shop, API, "")
     same(_get(shop, "o1")[0], 405, "without [api]")
+
+
+def lowered_total_may_race_with_its_payment(shop):
+    _open(shop)
+    with ThreadPoolExecutor(2) as pool:
+        for n in range(60):
+            _put(shop, {**ORDER, "id": f"o{n}", "amount": "20"})
+            paying, lowering = pool.submit(shop.send, intent(f"pi_{n}", f"o{n}")), pool.submit(_put, shop, {**ORDER, "id": f"o{n}"})
+            assert paying.result() and lowering.result()[0] == 200
+    same((shop.count("orders", "state = 'paid'"), reasons(shop)), (60, []), "paid orders, and items")

@@ -186,3 +186,32 @@ def documented_on_paid_writes_the_payment_row(shop):
     shop.send(intent("pi_1", SHOPS["evershop"][0][0], 4990))
     same(shop.sql('''SELECT status, payment_status, amount FROM "order" JOIN payment_transaction ON payment_transaction_order_id = order_id
                      WHERE transaction_id = 'pi_1\''''), "processing|stripe_captured|49.9000", "the rows")
+
+
+def on_paid_hears_of_each_payment_that_pays_the_order(shop):
+    shop.open("stripe", orders=ORDERS_SECTION + "on_paid = note\n", table=ORDERS_TABLE + """; CREATE TABLE notes (payment text);
+        CREATE FUNCTION note(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO notes VALUES (job->>'payment_id') $$""").order("o1")
+    for event in (refund("a", "r", 1000), intent("a", "o1"), intent("b", "o1"), refund("b", "r", 1000), refund("b", "r", 1000, "failed", "failed")):
+        shop.send(event)
+    same((shop.sql("TABLE notes").split(), shop.state("o1")), (["a", "b"], "paid"), "the shop's rows")
+
+
+def order_without_items_is_not_paid_by_any_amount(shop):
+    shop.open("stripe", orders=ORDERS_SECTION.replace("amount_column = total", "amount_sql = (SELECT sum(price) FROM items WHERE order_id = o.id)"),
+              table=ORDERS_TABLE + "; CREATE TABLE items (order_id text, price numeric)").order("o1")
+    same((shop.send(intent("a", "o1", 50)), shop.state("o1")), ("not_payable", "pending"), "0.50")
+
+
+def check_knows_partitions_and_views(shop):
+    shop.open("stripe", table="""CREATE TABLE orders (id text, state text, total numeric, currency text, year int DEFAULT 1, PRIMARY KEY (id, year))
+                                 PARTITION BY LIST (year); CREATE TABLE rest PARTITION OF orders DEFAULT; CREATE VIEW sums AS
+                                 SELECT id, min(state) AS state, sum(total) AS total, min(currency) AS currency FROM orders GROUP BY id;
+                                 CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+                                 CREATE TRIGGER pass INSTEAD OF UPDATE ON sums FOR EACH ROW EXECUTE FUNCTION pass()""").order("o1")
+    assert "ok   orders_index" in shop.cli("check")
+    edit_config(shop, "public.orders", "sums")
+    shop.cli("migrate")
+    assert "GROUP BY" in shop.cli("check", expect=1)
+    edit_config(shop, "[orders]", "[orders]\nupdate = no")
+    shop.cli("migrate")
+    assert "INDEX" not in shop.cli("check")

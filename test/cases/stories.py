@@ -110,11 +110,12 @@ def _events(dice, payment, order):
 
 
 def _allowed_endings(payments):
-    """Arrival decides only whether parts were ever enough together, before refunds took some of them back."""
+    """Arrival decides only whether parts were ever enough together, before refunds or chargebacks took some of them back."""
     ours = [payment for payment in payments if payment.counts()]
     whole = [payment for payment in ours if payment.price() >= PRICE]
     parts = [payment for payment in ours if payment.price() < PRICE]
-    if any(payment.stands() for payment in whole) or sum(payment.worth() for payment in parts) >= PRICE:
+    undisputed = [payment for payment in parts if payment.dispute not in ("lost", "won")]
+    if any(payment.stands() for payment in whole) or sum(payment.worth() for payment in undisputed) >= PRICE:
         return {PAID}
     # Parts that settled the order carry it for as long as any of their money is left.
     sets = [some for size in (2, 3) for some in combinations(parts, size) if sum(payment.price() for payment in some) >= PRICE]

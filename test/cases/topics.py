@@ -156,3 +156,23 @@ def every_handler_of_alerts_gets_each_alert(shop):
     (shop.dir / "go").touch()
     shop.poll()
     same((seen(shop, "page", "attempt"), seen(shop, "mail", "id")), ([(1,), (2,)], seen(shop, "page", "id")[:1]), "calls")
+
+
+def retry_hands_a_renamed_handlers_job_on(shop):
+    pay(shop.open("qvard", handler=recorder(shop, "mail", "order.paid") + recorder(shop, "ship", "order.paid", f"test -e {shop.dir}/go")), 1)
+    shop.poll()
+    edit_config(shop, "[handler ship]", "[handler send]")
+    (shop.dir / "go").touch()
+    shop.poll()
+    assert "paidonce retry JOB" in shop.cli("check")
+    shop.cli("retry", shop.sql("SELECT id FROM paidonce.outbox WHERE state = 'unhandled'"))
+    shop.poll()
+    same((len(seen(shop, "mail")), seen(shop, "ship", "attempt"), shop.sql("SELECT state FROM paidonce.outbox")), (1, [(1,), (2,)], "done"), "calls")
+
+
+def sql_handler_gets_a_body_less_what_jsonb_cannot_hold(shop):
+    shop.open(handler=FORWARDING + "[handler h]\ntopics = event.*\nsql = public.keep\n", table=ORDERS_TABLE + """; CREATE TABLE names (name text);
+        CREATE FUNCTION keep(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO names VALUES (job #>> '{body,data,object,name}') $$""")
+    shop.send(stripe("customer.created", {"name": "a\0b\ud83dc\N{GRINNING FACE}\\u0000"}))
+    shop.poll()
+    same(shop.sql("TABLE names"), "abc\N{GRINNING FACE}\\u0000", "the name")

@@ -148,3 +148,15 @@ def traffic_and_old_pollers_go_on_through_the_upgrade(shop):
     wait_until(lambda: time.sleep(0.2) or shop.count("outbox", "state = 'done'") == len(statuses), "every job", 60)
     same(shop.sql("SELECT count(*), count(DISTINCT order_id) FROM parcels"), f"{len(statuses)}|{len(statuses)}", "parcels")
     shop.cli("audit")
+
+
+def order_rests_on_the_payment_that_stands(shop):
+    _open_old(shop, "stripe")
+    for order in ("o", "other"):
+        shop.order(order)
+    for event in (intent("first", "o"), intent("second", "o"), refund("first", "a", 1000)):
+        shop.send(event)
+    _migrate(shop)
+    assert "one payment counts once" in shop.cli("attach", "stripe", "second", "other", "--reason", "x", expect=1)
+    same(shop.sql("SELECT payment_id FROM paidonce.outbox WHERE topic = 'order.paid'"), "second", "the job that is still to run")
+    shop.cli("audit")
