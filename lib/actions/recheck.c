@@ -89,8 +89,8 @@ static bool recheck_stray(struct action action, struct rechecking *run, const ch
                                    DB_ARGS(run->source->scope, event_id), err);
     if (stored == NULL)
         return false;
-    struct reread body = rows_count(stored) > 0 ? read_again(action, run, stored, 0)
-                                                : (struct reread){.events.count = 0};
+    struct reread body =
+        rows_count(stored) > 0 ? read_again(action, run, stored, 0) : (struct reread){0};
     bool is_renamed = body.events.count > 0;
     for (size_t i = 0; i < body.events.count; i++)
         is_renamed &= !text_equal(body.events.items[i].id, event_id);

@@ -36,7 +36,7 @@ bool conditions_read(const struct settings_context *context, const char *value, 
     } verbs[] = {{"is not ", COMPARE_IS_NOT, PATTERNS}, {"is ", COMPARE_IS, PATTERNS},
                  {"exists", COMPARE_EXISTS, NOTHING},   {"missing", COMPARE_MISSING, NOTHING},
                  {"< ", COMPARE_LESS, OPERAND},         {"> ", COMPARE_GREATER, OPERAND},
-                 {"== ", COMPARE_EQUAL, OPERAND}};
+                 {"== ", COMPARE_EQUAL, OPERAND},       {"!= ", COMPARE_UNEQUAL, OPERAND}};
     if (!text_is_pointer(value))
         return FAIL(err, CAUSE_CONFIG, "a condition starts with a /pointer");
     size_t size = strcspn(value, " \t");
@@ -53,7 +53,7 @@ bool conditions_read(const struct settings_context *context, const char *value, 
                                          : setting_words(context, rest, &condition->values, err);
     }
     return FAIL(err, CAUSE_CONFIG,
-                "after the pointer comes is, is not, exists, missing, <, > or ==");
+                "after the pointer comes is, is not, exists, missing, <, >, == or !=");
 }
 
 bool filters_read(const struct settings_context *context, const char *value, void *target,
@@ -84,8 +84,8 @@ static bool matches(const struct condition *condition, const struct item *item,
         return patterns_match(condition->values, text.data);
     if (text_is_pointer(other))
         other = value_text(item_find(item, other)).data;
-    if (condition->comparison == COMPARE_EQUAL)
-        return strcmp(text.data, other) == 0;
+    if (condition->comparison == COMPARE_EQUAL || condition->comparison == COMPARE_UNEQUAL)
+        return text_equal(text.data, other) == (condition->comparison == COMPARE_EQUAL);
     int order = amount_compare_texts(text.data, other);
     return condition->comparison == COMPARE_LESS ? order < 0 : order > 0;
 }

@@ -18,7 +18,8 @@ enum comparison {
     COMPARE_MISSING,
     COMPARE_LESS,
     COMPARE_GREATER,
-    COMPARE_EQUAL
+    COMPARE_EQUAL,
+    COMPARE_UNEQUAL
 };
 
 struct condition {

@@ -20,6 +20,16 @@ BEGIN
     WHERE a.detail <> p_detail OR (a.order_id IS NULL AND e.reference IS NOT NULL);
 END $$;
 
+-- An event that asked for a review has been read otherwise. An item that it shared goes with the last such event.
+CREATE OR REPLACE FUNCTION paidonce.attention_reviewed(e paidonce.event) RETURNS void LANGUAGE sql AS $$
+    DELETE FROM paidonce.attention_items a USING paidonce.event_log l
+    WHERE a.scope = e.scope AND a.resolved_at IS NULL AND a.reason = 'review'
+      AND l.event_id = a.event_id AND l.scope = a.scope
+      AND (a.event_id = e.event_id OR (a.payment_id = e.payment_id AND 'review' <> ALL (l.facts)))
+      AND NOT EXISTS (SELECT FROM paidonce.event_log WHERE subject = e.payment_id AND scope = e.scope
+                      AND decision = 'needs_review' AND event_id <> e.event_id)
+$$;
+
 -- Of a family of reasons, leaves open for the payment just those that are wanted. NULLs are skipped.
 CREATE OR REPLACE FUNCTION paidonce.attention_sync(p paidonce.payments, p_family text[], p_wanted text[])
 RETURNS boolean LANGUAGE plpgsql AS $$

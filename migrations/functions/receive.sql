@@ -107,10 +107,7 @@ BEGIN
         WHERE subject = e.event_id AND scope = e.scope AND resolved_at IS NULL
           AND reason IN ('unreadable', 'wrong_mode', 'lookup', 'review')
           AND reason IS DISTINCT FROM paidonce.event_reason(e);
-        IF v_first = 'needs_review' AND 'review' <> ALL (e.facts) THEN -- an item that stands under its cause
-            DELETE FROM paidonce.attention_items
-            WHERE event_id = e.event_id AND scope = e.scope AND resolved_at IS NULL AND reason = 'review';
-        END IF;
+        PERFORM paidonce.attention_reviewed(e) WHERE v_first = 'needs_review' AND 'review' <> ALL (e.facts);
         v_decision := paidonce.event_apply(e, p);
         PERFORM paidonce.event_rewrite(e, v_decision, p_body);
     END IF;

@@ -111,11 +111,13 @@ BEGIN
         p.paid_event := v_money.paid_event;
         p.paid_at := v_money.paid_at;
     END IF;
+    p.reversed := paidonce.reversal_is_booked(p);
     IF v_money.amount IS NOT NULL AND p.paid_event <> ALL (v_vouched) THEN
         p.amount := v_money.amount;
         p.currency := v_money.currency;
     ELSIF v_money.state IS DISTINCT FROM 'paid' AND p.state = 'paid' AND v_vouched = '{}' THEN
         p.amount := 0 * p.amount;
+        p.reversed := paidonce.payment_returned(p_before); -- or losing its refunds would pay its order again
         p.waiting_since := CASE WHEN p.order_id IS NULL THEN timestamptz '-infinity' END;
     END IF;
     p.covers_least := v_money.covers_least;
@@ -128,7 +130,6 @@ BEGIN
     p.is_renewal := v_money.is_renewal IS TRUE;
     p.has_facts := p.has_facts OR EXISTS (SELECT FROM paidonce.payment_facts
                                           WHERE payment_id = p.payment_id AND scope = p.scope);
-    p.reversed := paidonce.reversal_is_booked(p);
     RETURN CASE WHEN p.in_parts AND p.state = 'paid' THEN paidonce.payment_count_parts(p) ELSE p END;
 END $$;
 
@@ -178,8 +179,10 @@ LANGUAGE sql STABLE AS $$
                         WHERE subject = p_payment_id AND scope = p_scope AND account IS NULL
                         GROUP BY what, place, currency HAVING sum(amount) <> 0) totals), 'nothing'),
         (SELECT CASE fit WHEN 'short' THEN 'too little for order ' WHEN 'over' THEN 'too much for order '
-                         WHEN 'currency' THEN 'not in the currency of order ' ELSE 'for order ' END || order_id
-         FROM paidonce.payments WHERE payment_id = p_payment_id AND scope = p_scope),
+                         WHEN 'currency' THEN 'not in the currency of order ' ELSE 'for order ' END || order_id ||
+                CASE WHEN covered THEN '' WHEN NOT covered THEN ' (refunded)' ELSE ' (not settled)' END
+         FROM paidonce.payments LEFT JOIN paidonce.settlements USING (order_id)
+         WHERE payment_id = p_payment_id AND scope = p_scope),
         CASE WHEN paidonce.payment_is_in_review(p_scope, p_payment_id) THEN 'to be reviewed' END,
         (SELECT 'partly entered by hand' FROM paidonce.event_log
          WHERE subject = p_payment_id AND scope = p_scope AND via = 'manual' LIMIT 1))

@@ -121,7 +121,7 @@ BEGIN
     e.amount := p_amount;
     e.currency := p_currency;
     PERFORM paidonce.payment_emit(
-        p, e, 'payment.refunded', round(paidonce.less_released(t.issued, p_currency, p), 18) || ' ' || p_currency,
+        p, e, 'payment.refunded', round(t.issued, 18) || ' ' || p_currency,
         jsonb_build_object('refunded', paidonce.less_released(t.refunded, p_currency, p)::text));
 END $$;
 

@@ -94,6 +94,14 @@ def shop_is_told_of_the_true_refund_only(shop):
     same(shop.sql("SELECT kind, amount FROM paidonce.ledger ORDER BY id").split(), ["payment|7.00", "refund|-2.00"], "entries")
 
 
+def refund_that_equals_a_release_has_a_job_of_its_own(shop):
+    shop.open("stripe").order("o1", "7")
+    paid, release, true_refund, _ = _partial_capture(BEFORE_BASIL, 700, 300, 300)("pi_1", "o1")
+    for event in (release, paid, true_refund):
+        shop.send(event)
+    same((shop.net(), shop.count("outbox", f"event_id = '{true_refund.id}'")), (4, 1), "net, and its jobs")
+
+
 def part_is_not_the_whole(shop):
     first, second = ("CAPTURE", "a", 400), ("CAPTURE", "b", 600)
     _tell(shop,
@@ -159,6 +167,8 @@ def shopify_order_is_read_for_its_totals(shop):
               shopify(p, o, "paid"), shopify(p, o, "partially_refunded", "15.00", [three], total_outstanding="0.00")], "12"),
           Story("a refund in the buyer's currency", lambda p, o: [shopify(p, o, "paid"), *(
               shopify(p, o, "partially_refunded", refunds=[three], currency="CAD") for _ in range(2))], "10", shown="review"),
+          Story("one that leaves it paid", lambda p, o: [
+              shopify(p, o, "paid", refunds=[three], currency="CAD") for _ in range(2)], "10", shown="review"),
           Story("a lost chargeback", disputed("chargeback", "needs_response", "under_review", "lost"), "0"),
           Story("a won one", disputed("chargeback", "needs_response", "won"), "10"),
           Story("one that is only known as won", disputed("chargeback", "won"), "10"),
@@ -256,6 +266,8 @@ def connected_account_is_shown_until_it_is_admitted(shop):
     assert "connected_accounts = acct_1 " in shop.sql("SELECT cause FROM paidonce.attention WHERE payment_id = 'pi_1'")
 
     shop.config.write_text(shop.config.read_text().replace("# more", "connected_accounts = acct_1"))
+    shop.cli("reprocess", "stripe", events[1].id, "--reason", "ours")
+    same(shop.count("attention", "payment_id = 'pi_1'"), 1, "items while its refund is not booked")
     shop.cli("reprocess", "stripe", "--reason", "ours", expect=1)
     same((shop.state("o1"), shop.net(), shop.sql("SELECT payment_id FROM paidonce.attention")), ("paid", 7, "pi_2"), "after")
     shop.cli("audit")

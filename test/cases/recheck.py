@@ -29,6 +29,8 @@ def _stories():
         "dispute": ("10", [session("dispute", "dispute"), dispute("dispute", "funds_withdrawn", "lost"),
                            dispute("dispute", "funds_reinstated", "lost", regained=400)], "paid 10", "paid 4"),
         "seller": ("10", [enveloped(session("seller", "seller"), account="acct_1")], "paid 10", "paid 0"),
+        "undone": ("10", [enveloped(event, account="acct_1") for event in (session("undone", "undone"), refund("undone", "a", 1000))],
+                   "refunded 0", "refunded 0"),
         "isk": ("1500 ISK", [polar("paid", "isk", "isk", 150000, currency="isk"),
                              polar("refunded", "isk", "isk", 150000, currency="isk", refunded_amount=50000)], "paid 100000", "paid 1000"),
         "cheap": ("150000 ISK", [polar("paid", "cheap", "cheap", 150000, currency="isk")], "paid 150000", "paid 1500"),
@@ -73,7 +75,8 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     entries, fulfilled = shop.sql("TABLE paidonce.ledger ORDER BY id"), shop.sql(FULFILMENTS).split()
 
     listed = shop.cli("reprocess", "--recheck", expect=1)
-    same({line.split()[1].rstrip(":") for line in listed.splitlines() if " -> " in line}, stories.keys() - {"plain", "disagreed", "cancelled", "invoice"}, listed)
+    same({line.split()[1].rstrip(":") for line in listed.splitlines() if " -> " in line},
+         stories.keys() - {"plain", "disagreed", "cancelled", "invoice"}, listed)
     assert "polar isk: paid 150000 ISK, returned 50000 ISK, too much for order isk -> paid 1500.00 ISK, returned 500.00 ISK, for order isk\n" in listed
     same(_standing(shop), {order: story[2] for order, story in stories.items()}, "after only looking")
     same(shop.count("actions"), 0, "actions")
@@ -82,7 +85,7 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     same(_standing(shop), {order: story[3] for order, story in stories.items()}, "after correcting")
     assert shop.sql("TABLE paidonce.ledger ORDER BY id").startswith(entries), "an old entry has changed"
     same(shop.sql("SELECT payment_id, reason FROM paidonce.attention ORDER BY 1").split(),
-         ["cancelled|payment_reversed", "captures|payment_reversed", "cheap|conflict", "disagreed|conflict", "pos|review", "seller|review"], "open items")
+         ["cancelled|payment_reversed", "captures|payment_reversed", "cheap|conflict", "disagreed|conflict", "pos|review", "seller|review", "undone|review"], "open items")
     shop.poll()
     same(sorted(job["order_id"] for job in shop.jobs() if job["topic"] == "order.paid"), sorted(fulfilled + ["coupon", "fraction"]), "fulfilments")
     shop.cli("audit")
