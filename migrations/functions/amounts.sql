@@ -97,7 +97,9 @@ DECLARE
     t record := paidonce.capture_totals(p);
 BEGIN
     p.covers_most := greatest(p.covers_most, p.authorised, p.amount);
-    p.amount := coalesce(nullif(t.collected, 0), least(t.attempted, p.authorised), p.amount);
+    -- Failed attempts may be at the same money, so only an authorisation can vouch for their sum.
+    p.amount := coalesce(nullif(t.collected, 0),
+                         CASE WHEN p.authorised IS NOT NULL THEN least(t.attempted, p.authorised) END, p.amount);
     p.reversed := t.collected = 0 OR paidonce.reversal_is_booked(p);
     RETURN p;
 END $$;

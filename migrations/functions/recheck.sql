@@ -12,6 +12,7 @@ DECLARE
     v_applied paidonce.event[] := ARRAY(
         SELECT e FROM unnest(v_events) e WHERE e.event_id IN (
             SELECT l.event_id FROM paidonce.events_applied(p_scope, p_payment_id) l));
+    v_by_hand boolean := paidonce.payment_was_made_good(p_scope, p_payment_id);
 BEGIN
     was := paidonce.payment_in_words(p_scope, p_payment_id);
     IF p_with_applied THEN
@@ -26,10 +27,27 @@ BEGIN
     PERFORM paidonce.receive(e, NULL) FROM jsonb_array_elements(p_events) e
     WHERE e->>'payment_id' = p_payment_id AND NOT e ? 'verdict';
     becomes := paidonce.payment_in_words(p_scope, p_payment_id);
-    IF becomes <> was THEN
+    IF becomes <> was AND v_by_hand AND p_with_applied THEN
+        RAISE SQLSTATE 'PO000';
+    ELSIF becomes <> was THEN
         RETURN NEXT;
     END IF;
+EXCEPTION WHEN SQLSTATE 'PO000' THEN
+    obstacle := format('a person has dealt with it or its order; by today''s rules it would be: %s', becomes);
+    becomes := NULL;
+    RETURN NEXT;
 END $$;
+
+-- Whether a person may have made up for a wrong booking already, so that correcting it would pay or ship twice.
+CREATE OR REPLACE FUNCTION paidonce.payment_was_made_good(p_scope text, p_payment_id text) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT paidonce.payment_is_resolved(p) OR EXISTS (
+        SELECT FROM paidonce.payments other
+        JOIN paidonce.event_log e ON e.event_id = other.paid_event AND e.scope = other.scope
+        WHERE other.order_id = p.order_id AND e.via = 'manual'
+          AND paidonce.payment_key(other) <> paidonce.payment_key(p))
+    FROM paidonce.payments p WHERE payment_id = p_payment_id AND scope = p_scope
+$$;
 
 -- The events that a payment is made of, as far as a provider's rules read them.
 CREATE OR REPLACE FUNCTION paidonce.events_applied(p_scope text, p_payment_id text) RETURNS SETOF paidonce.event_log

@@ -103,6 +103,10 @@ BEGIN
     IF e.amount > 0 THEN
         PERFORM paidonce.refund_emit(p, e, e.amount, e.currency);
     ELSIF p_fact = 'refund_failed' THEN
+        IF v_reversed IS NOT NULL AND v_after = v_before THEN
+            PERFORM paidonce.attention_raise(e, 'conflict',
+                'reports a failed refund of a payment that was taken back; if the money is here again, record that');
+        END IF;
         SELECT max(amount) INTO p.amount FROM paidonce.payment_facts
         WHERE payment_id = e.payment_id AND scope = e.scope AND fact LIKE 'refund%' AND item_id = e.item_id;
         e.amount := p.amount;

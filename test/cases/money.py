@@ -1,4 +1,5 @@
 """Money as the providers really report it: each story has one right ending, whatever the order of arrival."""
+import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -6,7 +7,7 @@ from decimal import Decimal
 from itertools import permutations
 
 from gateways import (SIGNERS, adyen, adyen_about, adyen_item, btcpay, coinbase, gocardless, gocardless_item, lemon, paddle, paystack, polar,
-                      polar_refund, razorpay, shopify, shopify_dispute, source, square)
+                      polar_refund, razorpay, request, shopify, shopify_dispute, source, square)
 from rig import same
 from senders import BASIL, BEFORE_BASIL, SECRETS, charge, dispute, enveloped, intent, refund, serial, session
 
@@ -154,6 +155,10 @@ def ledger_holds_the_money_that_moved(shop):
 def shopify_order_is_read_for_its_totals(shop):
     three, mixed = [("3.00", "success")], [("1.00", "success"), ("5.00", "failure"), ("1.00", "success")]
 
+    def swapped(p, o):
+        order = json.loads(shopify(p, o, "paid", "20.00", [], current_total_price="10.00", total_outstanding="0.00").body)
+        return request("shopify", order | {"refunds": [{"id": 9, "transactions": [], "refund_line_items": [{"id": 1}]}]})
+
     def disputed(kind, *statuses):
         return lambda p, o: [shopify(p, o, "paid"), *(shopify_dispute(p, kind, status) for status in statuses)]
 
@@ -169,6 +174,10 @@ def shopify_order_is_read_for_its_totals(shop):
               shopify(p, o, "partially_refunded", refunds=[three], currency="CAD") for _ in range(2))], "10", shown="review"),
           Story("one that leaves it paid", lambda p, o: [
               shopify(p, o, "paid", refunds=[three], currency="CAD") for _ in range(2)], "10", shown="review"),
+          Story("an item swapped for another", lambda p, o: [shopify(p, o, "paid"), swapped(p, o)], "10"),
+          Story("a refund while more is owed", lambda p, o: [shopify(p, o, "paid"), shopify(p, o, "partially_paid", "15.00", [three])], "7"),
+          Story("a refund that takes its time", lambda p, o: [shopify(p, o, "paid"), *(
+              shopify(p, o, "partially_refunded", refunds=[[("3.00", status)]]) for status in ("pending", "success"))], "7"),
           Story("a lost chargeback", disputed("chargeback", "needs_response", "under_review", "lost"), "0"),
           Story("a won one", disputed("chargeback", "needs_response", "won"), "10"),
           Story("one that is only known as won", disputed("chargeback", "won"), "10"),
@@ -273,3 +282,28 @@ def connected_account_is_shown_until_it_is_admitted(shop):
     shop.cli("audit")
     shop.config.write_text(shop.config.read_text().replace("provider = stripe", "provider = paddle"))
     assert "name no account" in shop.cli("explain", "stripe", expect=2)
+
+
+def shopify_swap_and_refund_is_shown(shop):
+    shop.open(extra=source("shopify")).order("o1")
+    order = json.loads(shopify("1", "o1", "partially_refunded", "20.00", [[("3.00", "success")]], total_outstanding="0.00").body)
+    shop.send(shopify("1", "o1", "paid"))
+    shop.send(request("shopify", order | {"refunds": [{"id": 9, "transactions": [], "refund_line_items": [{"id": 1}]}, *order["refunds"]]}))
+    assert "items were removed without a refund" in shop.cli("attention")
+
+
+def attempts_at_one_capture_do_not_add_up(shop):
+    (shop.dir / "manual.ini").write_text("[provider]\nformat = 1\nextends = adyen\n[rule authorised]\ntype = AUTHORISATION\nfact = pending\n"
+                                         "payment = /pspReference\norder = /merchantReference\n")
+    shop.open(extra=source("adyen").replace("provider = adyen", "provider = manual.ini")).order("o1")
+    attempts = [(code, own, 500) for own in "ab" for code in ("CAPTURE", "CAPTURE_FAILED")]
+    for event in _authorised(*attempts, ("CAPTURE", "c", 500))("p1", "o1"):
+        shop.send(event)
+    same((shop.state("o1"), shop.net(), shop.count("outbox")), ("pending", 5, 0), "half of the total, at the third attempt")
+
+
+def failed_refund_of_a_payment_that_was_taken_back_is_shown(shop):
+    shop.open(extra=source("adyen")).order("o1")
+    for event in _authorised(("CANCEL_OR_REFUND", "r", 1000), ("REFUND_FAILED", "r", 1000))("p1", "o1"):
+        shop.send(event)
+    assert "if the money is here again" in shop.cli("attention")

@@ -128,3 +128,17 @@ def payment_without_all_its_bodies_is_left_alone(shop):
     same(shop.net(), 7, "net")
     assert "--apply goes with --recheck" in shop.cli("reprocess", "stripe", "--apply", "--reason", "x", expect=2)
     assert "name the SOURCE" in shop.cli("reprocess", "--reason", "x", expect=2)
+
+
+def what_a_person_made_good_is_not_made_good_again(shop):
+    shop.build = first_release()
+    _place(shop, {"again": ("10",), "coupon": ("10",)})
+    for event in (adyen(adyen_item("AUTHORISATION", "again", 1000, "again")), session("coupon", "coupon", 800, amount_subtotal=1000),
+                  *(adyen_about("again", code, own, 1000) for code, own in (("CAPTURE", "a"), ("CAPTURE_FAILED", "a"), ("CAPTURE", "b")))):
+        shop.send(event)
+    shop.cli(*"record adyen paid --payment again-2 --order again --amount 10 --currency EUR --reason recaptured".split())
+    shop.cli("resolve", shop.sql("SELECT id FROM paidonce.attention WHERE payment_id = 'coupon'"), "--reason", "shipped by hand")
+    shop.build = BUILD
+    shop.cli("migrate")
+    told = shop.cli("reprocess", "--recheck", "--apply", "--reason", "upgrade", expect=None)
+    same((told.count("a person has dealt with it"), shop.net(), shop.sql(FULFILMENTS)), (2, 18, "again"), told)
