@@ -85,7 +85,8 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     same(_standing(shop), {order: story[3] for order, story in stories.items()}, "after correcting")
     assert shop.sql("TABLE paidonce.ledger ORDER BY id").startswith(entries), "an old entry has changed"
     same(shop.sql("SELECT payment_id, reason FROM paidonce.attention ORDER BY 1").split(),
-         ["cancelled|payment_reversed", "captures|payment_reversed", "cheap|conflict", "disagreed|conflict", "pos|review", "seller|review", "undone|review"], "open items")
+         ["cancelled|payment_reversed", "captures|payment_reversed", "cheap|conflict",
+          "disagreed|conflict", "pos|review", "seller|review", "undone|review"], "open items")
     shop.poll()
     same(sorted(job["order_id"] for job in shop.jobs() if job["topic"] == "order.paid"), sorted(fulfilled + ["coupon", "fraction"]), "fulfilments")
     shop.cli("audit")
