@@ -5,7 +5,7 @@
 static const struct usage usage = {
     .name = "paidonce-console.fcgi",
     .summary =
-        "Serve the read-only web console, as a FastCGI worker or as plain CGI.\n"
+        "Serve the web console, as a FastCGI worker or as plain CGI.\n"
         "The web server must do the login. Started from a shell, it only checks the configuration.",
     .examples =
         "spawn-fcgi -s /run/paidonce-console.sock -- /usr/lib/paidonce/paidonce-console.fcgi\n",

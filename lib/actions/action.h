@@ -1,5 +1,6 @@
 /* What a person does by hand, from the command line or the console. Each action is logged with who
- * did it and why, in the transaction that does it, and does nothing more if it is repeated. */
+ * did it and why, in the transaction that does it, and does nothing more if it is repeated. Unless
+ * its header says otherwise, it may be called within db_begin, to be tried out and rolled back. */
 #ifndef ACTIONS_ACTION_H
 #define ACTIONS_ACTION_H
 
@@ -18,7 +19,7 @@ struct action {
 const struct source *action_source(const struct config *config, const char *name,
                                    struct error *err);
 
-/* `detail` may be NULL. */
+/* For an action whose subject has no known scope. `detail` may be NULL. */
 bool action_log(struct action action, const char *command, const char *subject, const char *detail,
                 struct error *err);
 

@@ -16,32 +16,28 @@ static const struct {
 
 bool action_attach(struct action action, const struct source *source, const char *payment,
                    const char *order, struct attachment *attachment, struct error *err) {
-    if (!db_begin(action.db, DB_WRITE, err))
-        return false;
     const char *outcome =
-        db_value(action.db, action.arena, "SELECT paidonce.payment_attach($1, $2, $3)",
-                 DB_ARGS(source->scope, payment, order), err);
+        db_value(action.db, action.arena,
+                 "SELECT outcome, CASE WHEN outcome <> 'no_change' THEN"
+                 "  paidonce.action_log($4, $5, 'attach', $2, 'to order ' || $3, $1) END"
+                 " FROM paidonce.payment_attach($1, $2, $3) outcome",
+                 DB_ARGS(source->scope, payment, order, action.actor, action.reason), err);
     size_t row = 0;
     while (attachments[row].outcome != NULL && !text_equal(attachments[row].outcome, outcome))
         row++;
     *attachment = attachments[row].attachment;
-    bool ok =
-        outcome != NULL && (text_equal(outcome, "no_change") ||
-                            action_log(action, "attach", payment,
-                                       arena_printf(action.arena, "to order %s", order), err));
-    return db_end(action.db, ok, err);
+    return outcome != NULL;
 }
 
 bool action_resolve(struct action action, const char *item, bool *closed, struct error *err) {
     if (!text_to_count(span_of(item), &(int64_t){0}))
         return FAIL(err, CAUSE_USAGE, "an item is a number from `paidonce attention`");
-    if (!db_begin(action.db, DB_WRITE, err))
-        return false;
-    const char *subject = db_value(action.db, action.arena, "SELECT paidonce.attention_resolve($1)",
-                                   DB_ARGS(item), err);
+    const char *subject =
+        db_value(action.db, action.arena,
+                 "SELECT subject, paidonce.action_log($2, $3, 'resolve', subject,"
+                 "  'item ' || $1::bigint, paidonce.attention_scope($1))"
+                 " FROM paidonce.attention_resolve($1) subject WHERE subject IS NOT NULL",
+                 DB_ARGS(item, action.actor, action.reason), err);
     *closed = subject != NULL && *subject != '\0';
-    bool ok = subject != NULL &&
-              (!*closed || action_log(action, "resolve", subject,
-                                      arena_printf(action.arena, "item %s", item), err));
-    return db_end(action.db, ok, err);
+    return subject != NULL;
 }

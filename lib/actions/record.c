@@ -5,19 +5,20 @@
 
 #include <string.h>
 
+const enum fact recordable_facts[RECORDABLE_FACTS] = {
+    FACT_PAID, FACT_REFUND, FACT_CHARGEBACK, FACT_CHARGEBACK_REVERSED, FACT_CREDIT, FACT_DEBIT};
+
 static bool read_fact(const char *name, enum fact *fact, struct error *err) {
-    static const enum fact facts[] = {
-        FACT_PAID, FACT_REFUND, FACT_CHARGEBACK, FACT_CHARGEBACK_REVERSED, FACT_CREDIT, FACT_DEBIT};
-    const char *names[COUNT(facts)];
-    for (size_t i = 0; i < COUNT(facts); i++)
-        names[i] = fact_kinds[facts[i]].name;
+    const char *names[RECORDABLE_FACTS];
+    for (size_t i = 0; i < RECORDABLE_FACTS; i++)
+        names[i] = fact_kinds[recordable_facts[i]].name;
     size_t index;
     if (!settings_choose(name, names, COUNT(names), &index, err)) {
         error_wrap(err, "FACT");
         err->cause = CAUSE_USAGE;
         return false;
     }
-    *fact = facts[index];
+    *fact = recordable_facts[index];
     return true;
 }
 
@@ -65,29 +66,35 @@ static bool check_and_log(struct action action, const struct source *source,
     const char *const *fields = event->fields;
     return db_exec(action.db, "SELECT paidonce.manual_check($1, $2)",
                    DB_ARGS(source->scope, event->id), err) &&
-           action_log(action, "record",
-                      fields[fields[FIELD_PAYMENT] ? FIELD_PAYMENT : FIELD_ACCOUNT],
-                      arena_printf(action.arena, "%s %s %s", event->type, fields[FIELD_AMOUNT],
-                                   fields[FIELD_CURRENCY]),
-                      err);
+           db_exec(action.db, "SELECT paidonce.action_log($1, $2, 'record', $3, $4, $5)",
+                   DB_ARGS(action.actor, action.reason,
+                           fields[fields[FIELD_PAYMENT] ? FIELD_PAYMENT : FIELD_ACCOUNT],
+                           arena_printf(action.arena, "%s %s %s", event->type, fields[FIELD_AMOUNT],
+                                        fields[FIELD_CURRENCY]),
+                           source->scope),
+                   err);
 }
 
-bool action_record(struct action action, const struct source *source, const struct entry *entry,
-                   struct recorded *recorded, struct error *err) {
+bool action_record_within(struct action action, const struct source *source,
+                          const struct entry *entry, struct recorded *recorded, struct error *err) {
     enum fact fact;
     if (!read_fact(entry->fact, &fact, err))
         return false;
     struct event event = {
         .type = fact_kinds[fact].name, .occurred_at = entry->occurred_at, .facts = BIT(fact)};
-    if (!read_fields(action.arena, entry, &fact_kinds[fact], &event, err) ||
-        !db_begin(action.db, DB_WRITE, err))
+    if (!read_fields(action.arena, entry, &fact_kinds[fact], &event, err))
         return false;
     event.id = event_id(action.arena, &event);
     const char *decision =
         store_receive(action.db, action.arena,
                       &(struct arrival){.source = source, .via = VIA_MANUAL}, &event, err);
     *recorded = (struct recorded){event.id, decision};
-    bool ok = decision != NULL &&
-              (strcmp(decision, "duplicate") == 0 || check_and_log(action, source, &event, err));
-    return db_end(action.db, ok, err);
+    return decision != NULL &&
+           (strcmp(decision, "duplicate") == 0 || check_and_log(action, source, &event, err));
+}
+
+bool action_record(struct action action, const struct source *source, const struct entry *entry,
+                   struct recorded *recorded, struct error *err) {
+    return db_begin(action.db, DB_WRITE, err) &&
+           db_end(action.db, action_record_within(action, source, entry, recorded, err), err);
 }

@@ -4,6 +4,9 @@
 
 #include "actions/action.h"
 
+enum { RECORDABLE_FACTS = 6 };
+extern const enum fact recordable_facts[RECORDABLE_FACTS];
+
 /* As a person typed it. */
 struct entry {
     const char *fact;
@@ -16,8 +19,12 @@ struct recorded {
 };
 
 /* An entry that is incomplete fails with CAUSE_USAGE, and one that looks like a slip with
- * CAUSE_INPUT. */
+ * CAUSE_INPUT. It has a transaction of its own. */
 bool action_record(struct action action, const struct source *source, const struct entry *entry,
                    struct recorded *recorded, struct error *err);
+
+/* The same within the caller's transaction, which must be rolled back if this fails. */
+bool action_record_within(struct action action, const struct source *source,
+                          const struct entry *entry, struct recorded *recorded, struct error *err);
 
 #endif

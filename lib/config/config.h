@@ -3,6 +3,7 @@
 #define CONFIG_CONFIG_H
 
 #include "config/alerts.h"
+#include "config/console.h"
 #include "config/database.h"
 #include "config/handler.h"
 #include "config/orders.h"
@@ -29,6 +30,7 @@ struct config {
     struct outbox_config outbox;
     struct alerts_config alerts;
     struct retention_config retention;
+    struct console_config console;
 
     struct thresholds {
         struct threshold *items;

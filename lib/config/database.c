@@ -72,5 +72,6 @@ const struct setting database_settings[] = {
     {"url", setting_text, AT(url), "postgresql://shop@localhost/shop", 0},
     {"schema", read_schema, AT(schema), "paidonce", SETTING_KEEPS_QUOTES},
     {"mode", read_mode, AT(test_mode), "live", 0},
+    {"auto_migrate", setting_flag, AT(auto_migrate), "yes", 0},
     {0},
 };

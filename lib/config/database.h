@@ -9,6 +9,7 @@ struct database_config {
     const char *url;
     const char *schema; /* an SQL identifier, as written */
     bool test_mode;
+    bool auto_migrate; /* the poller installs and upgrades the schema */
 };
 
 extern const struct database_config database_defaults;

@@ -1,5 +1,4 @@
-/* Answers the console's requests. It only reads, and only for someone whom the web server has let
- * in. */
+/* Answers the console's requests, and only for someone whom the web server has let in. */
 #ifndef CONSOLE_CONSOLE_H
 #define CONSOLE_CONSOLE_H
 

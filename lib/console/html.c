@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define HTML_TYPE "Content-Type: text/html; charset=utf-8\r\n"
+
 extern const struct embedded_file console_templates[];
 
 /* Safe in text and within quoted attributes. */
@@ -31,7 +33,7 @@ void html_send_head(struct exchange *exchange, const char *status, const char *m
                       "Content-Security-Policy: default-src 'none'; style-src 'sha256-%s'; img-src "
                       "data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'\r\n"
                       "Cache-Control: no-store\r\nReferrer-Policy: "
-                      "no-referrer\r\nX-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\n\r\n",
+                      "same-origin\r\nX-Content-Type-Options: nosniff\r\n\r\n",
                       status, more_headers, base64_encode(&arena, digest))));
     arena_free(&arena);
 }
@@ -40,7 +42,8 @@ void html_send(struct exchange *exchange, const char *status, const char *templa
                struct json_object *data) {
     struct buffer page = {0};
     template_render((struct templates){console_templates, escape}, template, data, &page);
-    html_send_head(exchange, status, "Content-Type: text/html; charset=utf-8\r\n");
+    html_send_head(exchange, status,
+                   text_after(status, "405") ? "Allow: GET, HEAD\r\n" HTML_TYPE : HTML_TYPE);
     exchange_write(exchange, buffer_span(&page));
     buffer_free(&page);
 }

@@ -1,24 +1,20 @@
 #include "console/pages.h"
 
+#include "actions/record.h"
 #include "base/timestamp.h"
 #include "console/chart.h"
+#include "console/search.h"
+#include "console/setup.h"
+#include "operations/conditions.h"
+#include "reconcile/export_file.h"
 #include "report/query.h"
-#include "report/status.h"
-#include "report/story.h"
 
 #include <string.h>
 
 enum { PAGE_ROWS = 50, MOST_COUNTED = 10000 };
 
-/* Also hands it to the template, as asked_NAME. */
-static const char *parameter(struct visit *visit, const char *name) {
-    const char *value = exchange_parameter(visit->exchange, &visit->arena, name);
-    json_add_text(visit->data, arena_printf(&visit->arena, "asked_%s", name), value);
-    return value;
-}
-
 static bool read_cursor(struct visit *visit, const char **cursor, struct error *err) {
-    *cursor = parameter(visit, "after");
+    *cursor = visit_field(visit, "after");
     return *cursor == NULL || text_to_count(span_of(*cursor), &(int64_t){0}) ||
            FAIL(err, CAUSE_INPUT, "This link is damaged.");
 }
@@ -40,18 +36,27 @@ static bool query_page(struct visit *visit, const char *name, struct db_args arg
     return true;
 }
 
+static const char *headline(const char *verdict) {
+    return text_equal(verdict, "outage")    ? "Nothing is being fulfilled"
+           : text_equal(verdict, "warning") ? "Something needs a look"
+           : text_equal(verdict, "unknown") ? "Nothing is wrong that can be seen from here"
+                                            : "Running, and nothing needs a person";
+}
+
 static bool read_overview(struct visit *visit, struct error *err) {
     static const char *const counts[] = {"jobs_pending", "jobs_dead", "jobs_unhandled",
                                          "attention_open"};
     struct json_object *data = visit->data;
-    if (!status_read(visit->db, visit->config, text_of_integer(&visit->arena, MOST_COUNTED), data,
-                     err) ||
+    conditions_assess((struct assessing){.arena = &visit->arena,
+                                         .db = visit->db,
+                                         .config = visit->config,
+                                         .most = text_of_integer(&visit->arena, MOST_COUNTED)},
+                      data, err);
+    json_add_text(data, "headline", headline(json_member_text(data, "verdict")));
+    if (!json_member_integer(data, "database_up") ||
         !query_into(visit->db, "money", DB_NO_ARGS, data, err) ||
         !query_into(visit->db, "hours", DB_NO_ARGS, data, err))
         return false;
-    json_add_boolean(
-        data, "needs_person",
-        json_member_integer(data, "attention_open") + json_member_integer(data, "jobs_dead") > 0);
     for (size_t i = 0; i < COUNT(counts); i++)
         if (json_member_integer(data, counts[i]) == MOST_COUNTED)
             json_add_text(data, counts[i], arena_printf(&visit->arena, "%d+", MOST_COUNTED));
@@ -59,31 +64,40 @@ static bool read_overview(struct visit *visit, struct error *err) {
     return true;
 }
 
-static bool read_search(struct visit *visit, struct error *err) {
-    const char *id = parameter(visit, "q"), *before = parameter(visit, "before");
-    if (before != NULL && (!timestamp_parse(before, &(int64_t){0}) || strchr(before, '-') == NULL))
-        return FAIL(err, CAUSE_INPUT, "This link is damaged.");
-    if (id == NULL)
-        return true;
-    if (!story_read(visit->db, id, parameter(visit, "as"), before, visit->data, err))
-        return false;
-    struct json_object *match;
-    for (size_t i = 0; (match = json_row(visit->data, "matches", i)) != NULL; i++)
+void pages_mark_advice(struct visit *visit) {
+    struct json_object *item;
+    for (size_t i = 0; (item = json_row(visit->data, "attention", i)) != NULL; i++)
         json_add_boolean(
-            match, "current",
-            text_equal(json_member_text(match, "kind"), json_member_text(visit->data, "kind")));
-    json_add_boolean(visit->data, "ambiguous", json_row(visit->data, "matches", 1) != NULL);
-    return true;
+            item, arena_printf(&visit->arena, "advice_%s", json_member_text(item, "advice")), true);
 }
 
 static bool read_attention(struct visit *visit, struct error *err) {
     const char *after;
-    return read_cursor(visit, &after, err) &&
-           query_page(visit, "attention", DB_ARGS(after, page_limit(visit)), "id", err);
+    if (!read_cursor(visit, &after, err) ||
+        !query_page(visit, "attention", DB_ARGS(after, page_limit(visit), NULL), "id", err))
+        return false;
+    pages_mark_advice(visit);
+    return true;
+}
+
+/* Gives each row of `jobs` its `details`. */
+static bool add_job_details(struct visit *visit, struct error *err) {
+    struct json_object *job;
+    const char *ids = "";
+    for (size_t i = 0; (job = json_row(visit->data, "jobs", i)) != NULL; i++)
+        ids = arena_printf(&visit->arena, "%s %s", ids, json_member_text(job, "id"));
+    if (!query_into(visit->db, "job_details", DB_ARGS(ids), visit->data, err))
+        return false;
+    for (size_t i = 0; (job = json_row(visit->data, "jobs", i)) != NULL; i++)
+        json_add(job, "details", json_object_get(json_row(visit->data, "job_details", i)));
+    return true;
 }
 
 static bool read_jobs(struct visit *visit, struct error *err) {
-    const char *state = parameter(visit, "state"), *after;
+    const char *state = visit_field(visit, "state"), *after;
+    if (state != NULL &&
+        !words_contain((struct words){(const char **)job_states, JOB_STATES}, state))
+        return FAIL(err, CAUSE_INPUT, "This link is damaged.");
     for (size_t i = 0; i < JOB_STATES; i++) {
         struct json_object *tab = json_add_row(visit->data, "states");
         json_add_text(tab, "state", job_states[i]);
@@ -91,18 +105,18 @@ static bool read_jobs(struct visit *visit, struct error *err) {
     }
     return read_cursor(visit, &after, err) &&
            query_page(visit, "jobs", DB_ARGS(state, NULL, NULL, after, page_limit(visit)), "seq",
-                      err);
+                      err) &&
+           add_job_details(visit, err);
 }
 
 static bool read_day(struct visit *visit, const char *name, int64_t add_s, const char **time,
                      struct error *err) {
-    const char *day = parameter(visit, name);
     int64_t unix_s;
     *time = NULL;
-    if (day == NULL)
+    if (!visit_day(visit, name, &unix_s, err))
+        return false;
+    if (visit_field(visit, name) == NULL)
         return true;
-    if (strlen(day) != strlen("2026-01-31") || day[4] != '-' || !timestamp_parse(day, &unix_s))
-        return FAIL(err, CAUSE_INPUT, "Write a day as 2026-01-31.");
     char *text = timestamp_format(unix_s + add_s, arena_alloc(&visit->arena, TIMESTAMP_SIZE));
     *time = *text != '\0' ? text : NULL; /* none past the year 9999 */
     return true;
@@ -118,11 +132,42 @@ static bool read_ledger(struct visit *visit, struct error *err) {
            query_page(visit, "ledger", DB_ARGS(from, to, after, page_limit(visit)), "id", err);
 }
 
+static bool read_record(struct visit *visit, struct error *err) {
+    (void)err;
+    const char *chosen = visit_field(visit, "fact");
+    for (size_t i = 0; i < RECORDABLE_FACTS; i++) {
+        struct json_object *choice = json_add_row(visit->data, "facts");
+        json_add_text(choice, "name", fact_kinds[recordable_facts[i]].name);
+        json_add_boolean(choice, "chosen",
+                         text_equal(fact_kinds[recordable_facts[i]].name, chosen));
+    }
+    visit_offer_sources(visit);
+    return true;
+}
+
+static bool read_reconcile(struct visit *visit, struct error *err) {
+    (void)err;
+    static const struct { const char *name, *argument, *help; } options[] = {EXPORT_FILE_OPTIONS};
+    for (size_t i = 0; i < COUNT(options); i++) {
+        struct json_object *option = json_add_row(visit->data, "options");
+        json_add_text(option, "name", options[i].name);
+        json_add_text(option, "help", options[i].help);
+        json_add_text(option, "value", visit_field(visit, options[i].name));
+    }
+    visit_offer_sources(visit);
+    return true;
+}
+
 const struct page *pages_find(const char *name) {
     static const struct page pages[] = {
-        {"overview", "Overview", read_overview},    {"search", "Search", read_search},
-        {"attention", "Attention", read_attention}, {"jobs", "Jobs", read_jobs},
-        {"ledger", "Ledger", read_ledger},
+        {"overview", "Overview", read_overview, PAGE_BEARS_OUTAGE},
+        {"search", "Search", search_read, PAGE_BEARS_OUTAGE},
+        {"attention", "Attention", read_attention, PAGE_NEEDS_SNAPSHOT},
+        {"jobs", "Jobs", read_jobs, PAGE_NEEDS_SNAPSHOT},
+        {"ledger", "Ledger", read_ledger, PAGE_NEEDS_SNAPSHOT},
+        {"record", "Record", read_record, PAGE_NEEDS_SNAPSHOT},
+        {"reconcile", "Reconcile", read_reconcile, PAGE_NEEDS_SNAPSHOT},
+        {"setup", "Setup", setup_read, PAGE_CONNECTS_ITSELF},
     };
     for (size_t i = 0; i < COUNT(pages); i++)
         if (strcmp(pages[i].name, name) == 0)

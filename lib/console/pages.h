@@ -2,23 +2,19 @@
 #ifndef CONSOLE_PAGES_H
 #define CONSOLE_PAGES_H
 
-#include "base/json.h"
-#include "config/config.h"
-#include "http/exchange.h"
-#include "store/db.h"
+#include "console/visit.h"
 
-struct visit {
-    struct exchange *exchange;
-    const struct config *config;
-    struct db *db; /* within a read-only transaction */
-    struct arena arena;
-    struct json_object *data; /* for the template */
+enum page_needs {
+    PAGE_NEEDS_SNAPSHOT, /* it is read within a read-only transaction */
+    PAGE_BEARS_OUTAGE,   /* likewise, but it has something to say without a database too */
+    PAGE_CONNECTS_ITSELF,
 };
 
 struct page {
     const char *name; /* in ?page=, and of its template */
     const char *title;
     bool (*read)(struct visit *visit, struct error *err); /* CAUSE_INPUT for a bad parameter */
+    enum page_needs needs;
 };
 
 /* NULL if there is none. */
@@ -26,5 +22,8 @@ const struct page *pages_find(const char *name);
 
 /* The days in the parameters `from` and `to`, both included, as times of which `to` is not. */
 bool pages_period(struct visit *visit, const char **from, const char **to, struct error *err);
+
+/* Gives each row of `attention` the member advice_ADVICE, by which its template chooses a form. */
+void pages_mark_advice(struct visit *visit);
 
 #endif

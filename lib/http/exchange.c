@@ -50,6 +50,11 @@ static ssize_t read_some(struct exchange *exchange, char *room) {
 
 bool exchange_read_body(struct exchange *exchange, size_t limit_bytes, struct buffer *body,
                         struct error *err) {
+    return exchange_read_body_within(exchange, limit_bytes, BODY_DEADLINE_MS, body, err);
+}
+
+bool exchange_read_body_within(struct exchange *exchange, size_t limit_bytes, int deadline_ms,
+                               struct buffer *body, struct error *err) {
     const char *length = exchange_variable(exchange, "CONTENT_LENGTH");
     int64_t stated = -1, total = 0; /* a chunked body may have no length */
     if (length != NULL)
@@ -57,7 +62,7 @@ bool exchange_read_body(struct exchange *exchange, size_t limit_bytes, struct bu
 
     char chunk[CHUNK_BYTES];
     ssize_t got = 0;
-    alarm_start(BODY_DEADLINE_MS);
+    alarm_start(deadline_ms);
     /* CGI promises no end of file after the stated length. */
     while ((exchange->fastcgi != NULL || total != stated) && !alarm_rang() &&
            total <= (int64_t)limit_bytes + DISCARD_BYTES && (got = read_some(exchange, chunk)) > 0)
@@ -71,7 +76,7 @@ bool exchange_read_body(struct exchange *exchange, size_t limit_bytes, struct bu
         return FAIL(err, CAUSE_TOO_LARGE, "the body is above the max_body of %zu bytes",
                     limit_bytes);
     if (!exchange->read_all && late)
-        return FAIL(err, CAUSE_TOO_SLOW, "the body did not arrive within %d ms", BODY_DEADLINE_MS);
+        return FAIL(err, CAUSE_TOO_SLOW, "the body did not arrive within %d ms", deadline_ms);
     return exchange->read_all ||
            FAIL(err, CAUSE_INCOMPLETE,
                 "the body broke off, or is not as long as Content-Length says");

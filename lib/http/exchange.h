@@ -32,6 +32,10 @@ enum { BODY_DEADLINE_MS = 2000 };
 bool exchange_read_body(struct exchange *exchange, size_t limit_bytes, struct buffer *body,
                         struct error *err);
 
+/* The same with another deadline, for an upload. */
+bool exchange_read_body_within(struct exchange *exchange, size_t limit_bytes, int deadline_ms,
+                               struct buffer *body, struct error *err);
+
 /* Sends part of the answer, which starts with a Status header. False if the server has gone. */
 bool exchange_write(struct exchange *exchange, struct span bytes);
 

@@ -2,66 +2,136 @@
 
 #include "report/query.h"
 #include "report/status.h"
+#include "spool/rejection_counts.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+static const struct trouble_kind conditions[] = {
+    {"database_down", "Start PostgreSQL, or mend the set-up. Verified requests are kept meanwhile.",
+     "paidonce check", "setup"},
+    {"database_unwritable", "Let the database take writes. Verified requests are kept meanwhile.",
+     "paidonce check", "setup"},
+    {"poller_stopped", "Start paidonce-outbox, from cron or as a service.", "paidonce check",
+     "setup"},
+    {"poller_late", "See that its cron job or its service is running.", NULL, NULL},
+    {"dead_jobs", "Mend the handler and retry them, or cancel them.", "paidonce jobs --state dead",
+     "jobs&state=dead"},
+    {"old_jobs", "See what it waits for.", "paidonce jobs --state pending", "jobs&state=pending"},
+    {"failing_jobs", "See why, and mend the handler. They are tried again by themselves.",
+     "paidonce jobs --state pending", "jobs&state=pending"},
+    {"unhandled_jobs", "Add a [handler] for those topics, or cancel the jobs.",
+     "paidonce jobs --state unhandled", "jobs&state=unhandled"},
+    {"attention", "Decide each of them.", "paidonce attention", "attention"},
+    {"old_spool_files", "Find out why the poller does not apply it.", "paidonce check", "setup"},
+    {"spool_files", "The poller applies them once it can reach the database.", NULL, NULL},
+    {"spool_unknown", "Set [spool] dir, and let this user read that folder.", NULL, NULL},
+    {"rejected_signatures",
+     "Compare the source's secret with the provider's. The responder's log says why.", NULL, NULL},
+    {"unavailable", "The provider will send them again. The responder's log says why.", NULL, NULL},
+    {"duplicates", "Look at the provider's list of deliveries; it may not be getting our answers.",
+     NULL, NULL},
+    {"reconciliation_differences", "Reconcile again to list them, and book what is missing.",
+     "paidonce reconcile", "reconcile"},
+    {"reconciliation_failing", "Check the source's api_key.", NULL, NULL},
+    {"no_amount_check", "Set amount_column or amount_sql in [orders].", NULL, NULL},
+    {"watch_disagreements", "Find out which is right before you turn watch_only off.", NULL, NULL},
+};
 
 struct assessment {
-    struct arena *arena;
-    const struct alerts_config *limits;
+    struct assessing given;
     struct json_object *status;
     struct troubles troubles;
 };
 
-static void add(struct assessment *assessment, const char *condition, const char *source,
-                const char *message) {
-    *ARENA_PUSH(assessment->arena, assessment->troubles) =
-        (struct trouble){condition, source ? arena_text(assessment->arena, source) : NULL, message};
+static struct trouble *add(struct assessment *assessment, const char *name, enum severity severity,
+                           const char *source, const char *message) {
+    const struct trouble_kind *condition = conditions;
+    while (!text_equal(condition->name, name))
+        if (++condition == conditions + COUNT(conditions))
+            abort();
+    struct arena *arena = assessment->given.arena;
+    struct trouble *trouble = ARENA_PUSH(arena, assessment->troubles);
+    *trouble = (struct trouble){condition, severity, source ? arena_text(arena, source) : NULL,
+                                arena_text(arena, message), NULL};
+    return trouble;
+}
+
+static void assess_poller(struct assessment *assessment) {
+    struct json_object *status = assessment->status;
+    const char *obstacle = json_member_text(status, "write_obstacle"),
+               *ran_at = json_member_text(status, "poller_ran_at");
+    const char *message = ran_at ? arena_printf(assessment->given.arena,
+                                                "the poller has not run since %.10s %.5s UTC",
+                                                ran_at, ran_at + sizeof "2026-01-31")
+                                 : "the poller has never run";
+    if (obstacle != NULL)
+        add(assessment, "database_unwritable", SEVERITY_OUTAGE, NULL, obstacle);
+    else if (!json_member_integer(status, "healthy"))
+        add(assessment, "poller_stopped", SEVERITY_OUTAGE, NULL, message);
+    else if (json_member_integer(status, "poller_late"))
+        add(assessment, "poller_late", SEVERITY_NOTICE, NULL, message);
 }
 
 static void assess_totals(struct assessment *assessment) {
+    const struct alerts_config *limits = &assessment->given.config->alerts;
+    struct arena *arena = assessment->given.arena;
+    const char *topics = json_member_text(assessment->status, "unhandled_topics");
     const struct {
-        const char *condition, *member;
+        const char *condition;
+        enum severity severity;
+        const char *member;
         int64_t least;
         const char *before, *after;
     } totals[] = {
-        {"dead_jobs", "jobs_dead", 1,
-         "jobs that were given up: ", "; see `paidonce jobs --state dead`"},
-        {"old_jobs", "oldest_job_age_s", assessment->limits->job_age_s, "a job is not done after ",
-         " s; see `paidonce jobs --state pending`"},
-        {"attention", "attention_open", 1,
-         "items that need a person: ", "; see `paidonce attention`"},
-        {"old_spool_files", "oldest_spool_age_s", assessment->limits->spool_age_s,
-         "a request has been in the spool for ", " s; see `paidonce check`"},
+        {"dead_jobs", SEVERITY_ALERT, "jobs_dead", 1, "jobs that were given up: ", ""},
+        {"old_jobs", SEVERITY_ALERT, "oldest_job_age_s", limits->job_age_s,
+         "a job is not done after ", " s"},
+        {"failing_jobs", SEVERITY_NOTICE, "jobs_failing", 1, "jobs that are failing: ", ""},
+        {"unhandled_jobs", SEVERITY_NOTICE, "jobs_unhandled", 1,
+         "jobs that no handler takes: ", topics ? arena_printf(arena, " (%s)", topics) : ""},
+        {"attention", SEVERITY_ALERT, "attention_open", 1, "items that need a person: ", ""},
+        {"old_spool_files", SEVERITY_ALERT, "oldest_spool_age_s", limits->spool_age_s,
+         "a request has been in the spool for ", " s"},
+        {"spool_files", SEVERITY_NOTICE, "spool_files", 1, "requests that wait in the spool: ", ""},
     };
     for (size_t i = 0; i < COUNT(totals); i++) {
         int64_t value = json_member_integer(assessment->status, totals[i].member);
         if (value >= totals[i].least)
-            add(assessment, totals[i].condition, NULL,
-                arena_printf(assessment->arena, "%s%" PRId64 "%s", totals[i].before, value,
-                             totals[i].after));
+            add(assessment, totals[i].condition, totals[i].severity, NULL,
+                arena_printf(arena, "%s%" PRId64 "%s", totals[i].before, value, totals[i].after));
     }
+    if (json_member_integer(assessment->status, "checks_no_amount"))
+        add(assessment, "no_amount_check", SEVERITY_NOTICE, NULL,
+            "no amount is checked, so any payment settles its order");
+    if (json_row(assessment->status, "disagreements", 0) != NULL)
+        add(assessment, "watch_disagreements", SEVERITY_NOTICE, NULL,
+            "the shop's table and paidonce disagree on some orders");
+    if (json_member_text(assessment->status, "spool_error") != NULL)
+        add(assessment, "spool_unknown", SEVERITY_UNKNOWN, NULL,
+            "whether requests are refused, or wait in the spool, is unknown");
 }
 
 static void assess_sources(struct assessment *assessment) {
-    struct arena *arena = assessment->arena;
+    const struct alerts_config *limits = &assessment->given.config->alerts;
+    struct arena *arena = assessment->given.arena;
     struct json_object *row;
     for (size_t i = 0; (row = json_row(assessment->status, "duplicates", i)) != NULL; i++)
-        if (json_member_integer(row, "duplicates") >= assessment->limits->duplicates)
-            add(assessment, "duplicates", json_member_text(row, "source"),
-                arena_printf(arena,
-                             "%" PRId64 " repeats within %" PRId64
-                             " s; the provider may not be getting our answers",
-                             json_member_integer(row, "duplicates"), assessment->limits->window_s));
+        if (json_member_integer(row, "duplicates") >= limits->duplicates)
+            add(assessment, "duplicates", SEVERITY_ALERT, json_member_text(row, "source"),
+                arena_printf(arena, "%" PRId64 " repeats within %" PRId64 " s",
+                             json_member_integer(row, "duplicates"), limits->window_s));
     for (size_t i = 0; (row = json_row(assessment->status, "reconciliations", i)) != NULL; i++) {
         const char *source = json_member_text(row, "source"),
                    *error = json_member_text(row, "error");
         if (json_member_integer(row, "differences") > 0)
-            add(assessment, "reconciliation_differences", source,
+            add(assessment, "reconciliation_differences", SEVERITY_ALERT, source,
                 arena_printf(arena, "differences in the last reconciliation by %s: %" PRId64,
                              json_member_text(row, "kind"),
                              json_member_integer(row, "differences")));
         if (error != NULL)
-            add(assessment, "reconciliation_failing", source, arena_text(arena, error));
+            add(assessment, "reconciliation_failing", SEVERITY_ALERT, source,
+                arena_printf(arena, "reconciliation is failing: %s", error));
     }
 }
 
@@ -70,15 +140,15 @@ static const struct run {
     const char *reasons[3];
 } runs[] = {
     {"rejected_signatures",
-     "were refused for their signature; the log says why",
+     "requests were refused for their signature",
      {"bad_signature", "no_signature", "stale"}},
-    {"unavailable", "were answered 503; the log says why", {"unavailable"}},
+    {"unavailable", "requests were answered 503", {"unavailable"}},
 };
 
 /* A run begins with the first rejection after a quiet window, and ends with the next such window.
  */
-static void assess_run(struct assessment *assessment, const struct run *run, const char *source,
-                       struct json_object *baselines) {
+static void assess_run(struct assessment *assessment, const struct run *run, const char *source) {
+    struct assessing given = assessment->given;
     int64_t total = 0, quiet_s = INT64_MAX;
     struct json_object *row;
     for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++)
@@ -89,35 +159,85 @@ static void assess_run(struct assessment *assessment, const struct run *run, con
                 total += json_member_integer(row, "total");
                 quiet_s = age_s < quiet_s ? age_s : quiet_s;
             }
-    const char *key = arena_printf(assessment->arena, "%s %s", run->condition, source);
-    int64_t count = total - json_member_integer(baselines, key);
-    if (count >= assessment->limits->failures)
-        add(assessment, run->condition, source,
-            arena_printf(assessment->arena, "%" PRId64 " requests %s", count, run->message));
-    if (count < 0 || (count > 0 && quiet_s > assessment->limits->window_s))
-        json_add_integer(baselines, key, total);
+    const char *key = arena_printf(given.arena, "%s %s", run->condition, source);
+    int64_t count = given.baselines ? total - json_member_integer(given.baselines, key) : 0;
+    bool is_over = quiet_s > given.config->alerts.window_s;
+    if (count >= given.config->alerts.failures)
+        add(assessment, run->condition, SEVERITY_ALERT, source,
+            arena_printf(given.arena, "%" PRId64 " %s", count, run->message));
+    else if (!is_over)
+        add(assessment, run->condition, SEVERITY_NOTICE, source,
+            arena_printf(given.arena, "%s, the last %" PRId64 " s ago", run->message, quiet_s));
+    if (count < 0 || (count > 0 && is_over))
+        json_add_integer(given.baselines, key, total);
 }
 
-struct troubles conditions_assess(struct arena *arena, struct db *db, const struct config *config,
-                                  struct json_object *baselines) {
-    struct assessment assessment = {
-        arena, &config->alerts, memory_must(json_object_new_object()), {0}};
-    struct error err;
-    if (!status_read(db, config, NULL, assessment.status, &err) ||
-        !query_into(db, "duplicates", DB_ARGS(text_of_integer(arena, config->alerts.window_s)),
-                    assessment.status, &err))
-        add(&assessment, "database_down", NULL, arena_text(arena, err.detail));
+/* By the counts' own sources, since the console's configuration may name none. */
+static void assess_rejections(struct assessment *assessment) {
+    struct words sources = {0};
+    struct json_object *row;
+    for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++) {
+        const char *source = json_member_text(row, "source");
+        if (words_contain(sources, source) || text_equal(source, REJECTION_NO_SOURCE))
+            continue;
+        *ARENA_PUSH(assessment->given.arena, sources) = source;
+        for (size_t k = 0; k < COUNT(runs); k++)
+            assess_run(assessment, &runs[k], source);
+    }
+}
+
+static void describe(struct troubles troubles, struct json_object *status) {
+    static const char *const levels[] = {"unknown", "warning", "warning", "outage"};
+    const char *verdict = NULL;
+    json_add(status, "conditions", json_object_new_array());
+    for (int severity = SEVERITY_OUTAGE; severity >= 0; severity--)
+        for (size_t i = 0; i < troubles.count; i++) {
+            struct trouble trouble = troubles.items[i];
+            if ((int)trouble.severity != severity)
+                continue;
+            verdict = verdict ? verdict : levels[severity];
+            struct json_object *row = json_add_row(status, "conditions");
+            json_add_text(row, "condition", trouble.kind->name);
+            json_add_text(row, "level", levels[severity]);
+            json_add_text(row, "source", trouble.source);
+            json_add_text(row, "message", trouble.message);
+            json_add_text(row, "step", trouble.kind->step);
+            json_add_text(row, "command", trouble.kind->command);
+            json_add_text(row, "page", trouble.kind->page);
+        }
+    json_add_text(status, "verdict", verdict ? verdict : "ok");
+}
+
+static bool read_status(struct assessing given, struct json_object *status, struct error *err) {
+    const struct alerts_config *limits = &given.config->alerts;
+    bool ok = status_read(given.db, given.config, given.most, status, err) &&
+              query_merge_into(given.db, "worries",
+                               DB_ARGS(text_of_integer(given.arena, limits->poller_silence_s)),
+                               status, err) &&
+              query_into(given.db, "disagreements", DB_NO_ARGS, status, err) &&
+              query_into(given.db, "duplicates",
+                         DB_ARGS(text_of_integer(given.arena, limits->window_s)), status, err);
+    json_add_boolean(status, "database_up", ok);
+    return ok;
+}
+
+struct troubles conditions_assess(struct assessing assessing, struct json_object *status,
+                                  struct error *err) {
+    struct assessment assessment = {assessing, status, {0}};
+    if (read_status(assessing, status, err))
+        assess_poller(&assessment);
+    else
+        add(&assessment, "database_down", SEVERITY_OUTAGE, NULL, "the database cannot be read")
+            ->cause = arena_text(assessing.arena, err->detail);
     assess_totals(&assessment);
     assess_sources(&assessment);
-    for (size_t i = 0; i < config->sources.count; i++)
-        for (size_t k = 0; k < COUNT(runs); k++)
-            assess_run(&assessment, &runs[k], config->sources.items[i].name, baselines);
-    json_object_put(assessment.status);
+    assess_rejections(&assessment);
+    describe(assessment.troubles, status);
     return assessment.troubles;
 }
 
 bool conditions_hidden(struct troubles troubles, const char *condition) {
     static const char *local[] = {"rejected_signatures", "unavailable", "old_spool_files"};
-    return troubles.count > 0 && text_equal(troubles.items[0].condition, "database_down") &&
+    return troubles.count > 0 && text_equal(troubles.items[0].kind->name, "database_down") &&
            !words_contain((struct words){local, COUNT(local)}, condition);
 }

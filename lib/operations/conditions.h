@@ -1,4 +1,4 @@
-/* What is wrong right now. */
+/* What is wrong right now: the one list behind alerts, `status` and the console's overview. */
 #ifndef OPERATIONS_CONDITIONS_H
 #define OPERATIONS_CONDITIONS_H
 
@@ -6,10 +6,26 @@
 #include "config/config.h"
 #include "store/db.h"
 
+enum severity {
+    SEVERITY_UNKNOWN, /* it cannot be seen from here */
+    SEVERITY_NOTICE,  /* shown to whoever looks */
+    SEVERITY_ALERT,   /* and told by the poller */
+    SEVERITY_OUTAGE,  /* likewise; nothing is being fulfilled */
+};
+
+struct trouble_kind {
+    const char *name;    /* of the condition; public */
+    const char *step;    /* what to do next */
+    const char *command; /* that helps with that, or NULL */
+    const char *page;    /* likewise in the console, as what follows ?page= */
+};
+
 struct trouble {
-    const char *condition; /* public */
-    const char *source;    /* NULL if it concerns none */
+    const struct trouble_kind *kind;
+    enum severity severity;
+    const char *source; /* NULL if it concerns none */
     const char *message;
+    const char *cause; /* in the system's own words, or NULL */
 };
 
 struct troubles {
@@ -17,10 +33,20 @@ struct troubles {
     size_t count;
 };
 
-/* The result lives in the arena. `baselines` remembers, between calls, how many rejections there
- * had been when each run of them began. */
-struct troubles conditions_assess(struct arena *arena, struct db *db, const struct config *config,
-                                  struct json_object *baselines);
+struct assessing {
+    struct arena *arena; /* for the troubles */
+    struct db *db;
+    const struct config *config;
+    const char *most; /* as status_read takes it */
+    /* Remembers, between the poller's calls, how many rejections there had been when each run of
+     * them began. With NULL, rejections are a notice at most. */
+    struct json_object *baselines;
+};
+
+/* Fills `status` as status_read does, and adds `verdict` and `conditions`, the gravest first.
+ * `err` is set if its `database_up` is false. */
+struct troubles conditions_assess(struct assessing assessing, struct json_object *status,
+                                  struct error *err);
 
 /* Whether nothing can be known of the condition while `troubles` holds. */
 bool conditions_hidden(struct troubles troubles, const char *condition);

@@ -53,8 +53,8 @@ static struct json_object *read_state(struct arena *arena, const char *folder,
 }
 
 /* With the members that every job has. */
-static void owe(struct arena *arena, struct state state, struct trouble trouble,
-                const char *change) {
+static void owe(struct arena *arena, struct state state, const char *condition, const char *source,
+                const char *change, const char *message) {
     struct json_object *alert = memory_must(json_object_new_object());
     struct utsname host = {0};
     uname(&host);
@@ -64,25 +64,34 @@ static void owe(struct arena *arena, struct state state, struct trouble trouble,
     static const char *const empty[] = {"order_id", "amount", "currency", "source"};
     for (size_t i = 0; i < COUNT(empty); i++)
         json_object_object_add(alert, empty[i], NULL);
-    json_add_text(alert, "source", trouble.source);
-    json_add_text(alert, "condition", trouble.condition);
+    json_add_text(alert, "source", source);
+    json_add_text(alert, "condition", condition);
     json_add_text(alert, "state", change);
-    json_add_text(alert, "message",
-                  text_is_utf8(span_of(trouble.message)) ? trouble.message : trouble.condition);
+    json_add_text(alert, "message", text_is_utf8(span_of(message)) ? message : condition);
     json_add_text(alert, "host", host.nodename);
     json_add_text(alert, "at", timestamp_format(clock_unix(), (char[TIMESTAMP_SIZE]){0}));
     json_object_array_add(state.owed, alert);
+}
+
+static const char *in_words(struct arena *arena, struct trouble trouble) {
+    const char *command = trouble.kind->command;
+    return arena_printf(arena, "%s%s%s. %s%s", trouble.message, trouble.cause ? ": " : "",
+                        trouble.cause ? trouble.cause : "", trouble.kind->step,
+                        command ? arena_printf(arena, " See `%s`.", command) : "");
 }
 
 static void note_changes(struct arena *arena, struct state state, struct troubles troubles) {
     struct words holding = {0}, cleared = {0};
     for (size_t i = 0; i < troubles.count; i++) {
         struct trouble trouble = troubles.items[i];
+        if (trouble.severity < SEVERITY_ALERT)
+            continue;
         const char *key =
-            arena_printf(arena, "%s %s", trouble.condition, trouble.source ? trouble.source : "");
+            arena_printf(arena, "%s %s", trouble.kind->name, trouble.source ? trouble.source : "");
         *ARENA_PUSH(arena, holding) = key;
         if (json_object_object_get(state.active, key) == NULL) {
-            owe(arena, state, trouble, "started");
+            owe(arena, state, trouble.kind->name, trouble.source, "started",
+                in_words(arena, trouble));
             json_object_object_add(state.active, key, json_object_new_boolean(true));
         }
     }
@@ -91,10 +100,8 @@ static void note_changes(struct arena *arena, struct state state, struct trouble
         struct words parts = text_split(arena, active.key, " ");
         if (parts.count > 0 && !words_contain(holding, active.key) &&
             !conditions_hidden(troubles, parts.items[0])) {
-            owe(arena, state,
-                (struct trouble){parts.items[0], parts.count > 1 ? parts.items[1] : NULL,
-                                 "this no longer holds"},
-                "cleared");
+            owe(arena, state, parts.items[0], parts.count > 1 ? parts.items[1] : NULL, "cleared",
+                "this no longer holds");
             *ARENA_PUSH(arena, cleared) = arena_text(arena, active.key);
         }
     }
@@ -185,7 +192,10 @@ bool task_alert(const struct task_context *context, struct error *err) {
     struct json_object *root = read_state(&arena, folder, &state);
     const char *saved = json_finish(&arena, json_object_get(root));
     const struct config *config = context->config;
-    note_changes(&arena, state, conditions_assess(&arena, context->db, config, state.baselines));
+    struct json_object *status = memory_must(json_object_new_object());
+    struct assessing assessing = {&arena, context->db, config, NULL, state.baselines};
+    note_changes(&arena, state, conditions_assess(assessing, status, &(struct error){0}));
+    json_object_put(status);
     size_t new_count = json_object_array_length(state.owed);
     hand_out(config, root, &state);
     /* First, so that a poller which is stopped meanwhile offers them again under the same ids. */

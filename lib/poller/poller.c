@@ -6,6 +6,7 @@
 #include "poller/worker_pool.h"
 #include "process/child.h"
 #include "store/mapping.h"
+#include "store/migrate.h"
 
 #include <sys/utsname.h>
 
@@ -13,6 +14,7 @@ enum {
     AFTER_JOBS_MS = 30000, /* for the upkeep that ends a pass */
     LINGER_MS = 10000,
     HEARTBEAT_MS = 10000,
+    MIGRATION_RETRY_MS = 60000,
     SURVEY_TIMEOUT_MS = 10000,
     OUTAGE_PAUSE_MS = 1000,
     FAILURES_BORNE = 20, /* of its processes, in a single pass */
@@ -26,7 +28,8 @@ struct poller {
     struct worker_pool pool;
     struct upkeep upkeep;
     int64_t heartbeat_due_ms;
-    int failures; /* of its processes */
+    int64_t migration_due_ms; /* INT64_MAX once the schema suits this configuration */
+    int failures;             /* of its processes */
 };
 
 /* Keeps the configuration that it has, unless the new one is good. */
@@ -42,6 +45,7 @@ static bool load(struct poller *poller, struct error *err) {
     poller->config = config;
     poller->db = db;
     poller->heartbeat_due_ms = 0;
+    poller->migration_due_ms = config->database.auto_migrate ? 0 : INT64_MAX;
     db_set_timeout(db, SURVEY_TIMEOUT_MS);
     return true;
 }
@@ -63,6 +67,30 @@ static void reload_if_changed(struct poller *poller) {
     complain(&err);
 }
 
+/* A schema that cannot be brought up to date may still serve, so the poller goes on. */
+static void migrate(struct poller *poller) {
+    struct error err;
+    if (clock_ms() < poller->migration_due_ms)
+        return;
+    bool ok = migrate_if_due(poller->config, &err);
+    poller->migration_due_ms = ok ? INT64_MAX : clock_ms() + MIGRATION_RETRY_MS;
+    poller->failures += !ok;
+    if (!ok)
+        complain(&err);
+}
+
+/* Says how soon this poller will be heard from again, so that `status` can miss it. One with a
+ * deadline is cron's, and cannot tell. */
+static bool promise(struct poller *poller, const char *interval, struct error *err) {
+    struct utsname host = {0};
+    uname(&host);
+    return db_exec(
+        poller->db,
+        "UPDATE paidonce.heartbeats SET next_within = $2"
+        " WHERE host = $1 AND next_within IS DISTINCT FROM $2",
+        DB_ARGS(host.nodename, poller->options.deadline_ms == INT64_MAX ? interval : NULL), err);
+}
+
 /* Hands the database the settings that it needs, such as who handles what, and records that a
  * poller is alive. */
 static bool heartbeat(struct poller *poller, struct error *err) {
@@ -72,7 +100,8 @@ static bool heartbeat(struct poller *poller, struct error *err) {
     uname(&host);
     struct arena arena = {0};
     bool ok = db_exec(poller->db, "CALL paidonce.heartbeat($1, $2)",
-                      DB_ARGS(host.nodename, mapping_of_settings(&arena, poller->config)), err);
+                      DB_ARGS(host.nodename, mapping_of_settings(&arena, poller->config)), err) &&
+              promise(poller, "1 minute", err);
     arena_free(&arena);
     if (ok)
         poller->heartbeat_due_ms = clock_ms() + HEARTBEAT_MS;
@@ -127,6 +156,7 @@ static bool follow(struct poller *poller) {
     while (in_time(poller)) {
         struct error err;
         reload_if_changed(poller);
+        migrate(poller);
         bool ok = look_for_jobs(poller, "infinity", &err);
         if (!ok)
             complain(&err);
@@ -138,6 +168,8 @@ static bool follow(struct poller *poller) {
             clock_sleep_ms(WORKER_POLL_MS);
     }
     wind_down(poller);
+    db_set_timeout(poller->db, OUTAGE_PAUSE_MS);
+    promise(poller, "0", &(struct error){0}); /* in an outage it is missed a minute later */
     return true;
 }
 
@@ -173,6 +205,7 @@ static bool finish_pass(struct poller *poller, struct error *err) {
 
 static bool pass(struct poller *poller) {
     struct error err;
+    migrate(poller);
     bool ran = run_due_jobs(poller, &err);
     if (!ran)
         complain(&err);

@@ -24,3 +24,30 @@ bool query_into(struct db *db, const char *name, struct db_args args, struct jso
     rows_free(rows);
     return true;
 }
+
+bool query_one_into(struct db *db, const char *name, struct db_args args,
+                    struct json_object *object, struct error *err) {
+    if (!query_into(db, name, args, object, err))
+        return false;
+    struct json_object *row = json_object_get(json_row(object, name, 0));
+    json_object_object_del(object, name);
+    if (row != NULL)
+        json_add(object, name, row);
+    return true;
+}
+
+bool query_merge_into(struct db *db, const char *name, struct db_args args,
+                      struct json_object *object, struct error *err) {
+    struct rows *rows = db_query(db, query_text(name), args, err);
+    if (rows == NULL)
+        return false;
+    if (rows_count(rows) > 0) {
+        struct json_object *row = export_row_json(rows, 0);
+        struct json_object_iter member;
+        json_object_object_foreachC(row, member)
+            json_object_object_add(object, member.key, json_object_get(member.val));
+        json_object_put(row);
+    }
+    rows_free(rows);
+    return true;
+}

@@ -6,15 +6,17 @@
 #include "spool/rejection_counts.h"
 #include "spool/spool.h"
 
+#include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static void add_spool(const struct config *config, struct arena *arena,
                       struct json_object *status) {
     struct spool_files files;
     struct error err;
-    bool exists = access(config->spool.dir, F_OK) == 0 ||
-                  FAIL(&err, CAUSE_NOT_FOUND, "%s cannot be found", config->spool.dir);
-    if (!exists || !spool_list(&config->spool, arena, &files, &err)) {
+    bool is_open = access(config->spool.dir, R_OK | X_OK) == 0 ||
+                   FAIL(&err, CAUSE_NOT_FOUND, "%s: %s", config->spool.dir, strerror(errno));
+    if (!is_open || !spool_list(&config->spool, arena, &files, &err)) {
         json_add_text(status, "spool_error", err.detail);
         return;
     }
@@ -45,24 +47,14 @@ static const char *source_names(const struct config *config, struct arena *arena
     return json_finish(arena, names);
 }
 
-static bool add_totals(struct db *db, struct db_args args, struct json_object *status,
-                       struct error *err) {
-    if (!query_into(db, "status", args, status, err))
-        return false;
-    struct json_object_iter member;
-    json_object_object_foreachC(json_row(status, "status", 0), member)
-        json_object_object_add(status, member.key, json_object_get(member.val));
-    json_object_object_del(status, "status");
-    return true;
-}
-
 bool status_read(struct db *db, const struct config *config, const char *most,
                  struct json_object *status, struct error *err) {
     struct arena arena = {0};
     json_add_boolean(status, "healthy", false);
     bool ok =
-        add_totals(db, DB_ARGS(text_of_integer(&arena, config->alerts.poller_silence_s), most),
-                   status, err) &&
+        query_merge_into(db, "status",
+                         DB_ARGS(text_of_integer(&arena, config->alerts.poller_silence_s), most),
+                         status, err) &&
         query_into(db, "sources", DB_ARGS(source_names(config, &arena)), status, err) &&
         query_into(db, "reconciliations", DB_NO_ARGS, status, err);
     json_add_boolean(status, "database_up", ok);

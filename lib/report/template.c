@@ -49,10 +49,23 @@ static const char *as_words(struct arena *arena, const char *text) {
     return words;
 }
 
+/* A program's output, whose line ends would otherwise be written out as \x0a. */
+static const char *as_one_line(struct arena *arena, const char *text) {
+    struct words lines = text_split(arena, text, "\r\n");
+    const char *joined = "";
+    for (size_t i = 0; i < lines.count; i++)
+        joined = arena_printf(arena, "%s%s%s", joined, i > 0 ? " | " : "", lines.items[i]);
+    return joined;
+}
+
 static const struct {
     const char *name;
     const char *(*apply)(struct arena *arena, const char *text);
-} filters[] = {{"url", as_url}, {"time", as_time}, {"age", as_age}, {"words", as_words}};
+} filters[] = {{"url", as_url},
+               {"time", as_time},
+               {"age", as_age},
+               {"words", as_words},
+               {"lines", as_one_line}};
 
 static struct json_object *look_up(const struct frame *frame, const char *name) {
     struct json_object *value = NULL;

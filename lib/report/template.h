@@ -1,7 +1,7 @@
 /* Text from a template in templates/ and a JSON value, for a terminal or a browser.
  *
  *     {{name}}              the member, escaped: there is no way to insert one as it is
- *     {{name|filter}}       first passed through url, time, age or words
+ *     {{name|filter}}       first passed through url, time, age, words or lines
  *     {{#name}}..{{/name}}  once for each element of an array, or once if the member is set
  *     {{?name}}..{{/name}}  once if it is set and not empty
  *     {{^name}}..{{/name}}  once if it is absent, null, false, 0 or empty

@@ -1,10 +1,17 @@
 #include "store/migrate.h"
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "store/mapping.h"
 #include "store/schema.h"
 
 #include <string.h>
+#include <unistd.h>
+
+enum { LOOK_TIMEOUT_MS = 10000 };
+
+/* In the spool folder, for the console of someone who does not get cron's mail. */
+static const char failure_file[] = ".migrate-failure";
 
 /* The files of migrations/: bootstrap.sql; NNNN_name.sql; functions/ and then views/. */
 extern const struct embedded_file sql_bootstrap[], sql_history[], sql_current[];
@@ -68,4 +75,49 @@ bool migrate_run(struct db *db, const struct config *config, struct error *err) 
         ini_locate(err, of_orders ? config->orders.section : config->database.section, blame.key);
     }
     return ok;
+}
+
+/* The handshake refuses a schema that is absent or too old. */
+static bool is_current(struct db *db, const struct config *config, struct arena *arena,
+                       struct error *err) {
+    db_set_timeout(db, LOOK_TIMEOUT_MS);
+    const char *is_bound = db_value(db, arena, "SELECT orders = $1 FROM paidonce.installation",
+                                    DB_ARGS(mapping_of_orders(arena, &config->orders)), err);
+    return is_bound != NULL &&
+           (text_equal(is_bound, "t") ||
+            FAIL(err, CAUSE_DB_SCHEMA, "[orders] has changed; run `paidonce migrate`"));
+}
+
+static const char *failure_path(const struct config *config, struct arena *arena) {
+    return arena_printf(arena, "%s/%s", config->spool.dir, failure_file);
+}
+
+bool migrate_if_due(const struct config *config, struct error *err) {
+    struct db *db = db_open(&config->database, err);
+    if (db == NULL)
+        return false;
+    struct arena arena = {0};
+    bool ok = is_current(db, config, &arena, err);
+    if (!ok && err->cause == CAUSE_DB_SCHEMA && config->database.auto_migrate) {
+        ok = migrate_run(db, config, err);
+        if (!ok)
+            file_replace(config->spool.dir, failure_file, span_of(err->detail), &(struct error){0});
+    }
+    if (ok) {
+        unlink(failure_path(config, &arena));
+        *err = (struct error){0};
+    }
+    arena_free(&arena);
+    db_close(db);
+    return ok;
+}
+
+const char *migrate_last_failure(const struct config *config, struct arena *arena) {
+    struct buffer text = {0};
+    struct error err;
+    bool exists = config->database.auto_migrate &&
+                  file_read(failure_path(config, arena), sizeof err.detail, &text, &err);
+    const char *failure = exists ? text_as_utf8(arena, buffer_span(&text)) : NULL;
+    buffer_free(&text);
+    return failure;
 }

@@ -12,4 +12,11 @@ void migrate_script(const struct config *config, struct buffer *out);
 /* Runs that script. A setting that does not suit the database is a located CAUSE_CONFIG. */
 bool migrate_run(struct db *db, const struct config *config, struct error *err);
 
+/* Succeeds once the schema suits this build and this configuration. If it does not yet, this
+ * migrates where [database] auto_migrate allows that, and else fails with CAUSE_DB_SCHEMA. */
+bool migrate_if_due(const struct config *config, struct error *err);
+
+/* Why migrate_if_due last failed on this host, in the arena; NULL if it has succeeded since. */
+const char *migrate_last_failure(const struct config *config, struct arena *arena);
+
 #endif

@@ -1,11 +1,11 @@
 -- What a person does by hand. lib/actions/ calls these.
 
--- Records who did what by hand, and why. Call it in the transaction that does it.
+-- Records who did what by hand, and why. Call it in the transaction that does it. An order's scope is empty.
 CREATE OR REPLACE FUNCTION paidonce.action_log(p_actor text, p_reason text, p_command text, p_subject text,
-                                               p_detail text)
+                                               p_detail text, p_scope text DEFAULT NULL)
 RETURNS void LANGUAGE sql AS $$
-    INSERT INTO paidonce.actions (actor, reason, command, subject, detail)
-    VALUES (p_actor, p_reason, p_command, p_subject, p_detail)
+    INSERT INTO paidonce.actions (actor, reason, command, subject, detail, scope)
+    VALUES (p_actor, p_reason, p_command, p_subject, p_detail, p_scope)
 $$;
 
 -- A person says that a paid payment is for this order, and enough for it. Returns how settling went, or no_change.
@@ -182,6 +182,22 @@ BEGIN
     END IF;
     UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = p_id AND resolved_at IS NULL;
     RETURN CASE WHEN FOUND THEN coalesce(a.payment_id, a.order_id, a.event_id, a.subject) END;
+END $$;
+
+-- The scope of the subject that attention_resolve returns.
+CREATE OR REPLACE FUNCTION paidonce.attention_scope(p_id bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN payment_id IS NULL AND order_id IS NOT NULL THEN '' ELSE scope END
+    FROM paidonce.attention_items WHERE id = p_id
+$$;
+
+-- Notes that a form of the console has been confirmed. False if it was before; a second sender waits for the first.
+CREATE OR REPLACE FUNCTION paidonce.form_spend(p_token text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM paidonce.spent_forms
+    WHERE token IN (SELECT token FROM paidonce.spent_forms WHERE spent_at < now() - interval '7 days'
+                    FOR UPDATE SKIP LOCKED);
+    INSERT INTO paidonce.spent_forms (token) VALUES (p_token) ON CONFLICT DO NOTHING;
+    RETURN FOUND;
 END $$;
 
 -- Refuses what a person has just entered if it looks like a slip. Unlike a provider's word it can

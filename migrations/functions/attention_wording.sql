@@ -3,7 +3,7 @@
 -- Why an item is open, in a sentence. `p` is its payment, or all NULL.
 CREATE OR REPLACE FUNCTION paidonce.attention_cause(a paidonce.attention_items, p paidonce.payments,
                                                     p_wait_for interval) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE a.reason
+    SELECT concat(CASE a.reason
         WHEN 'unknown_order' THEN payment || CASE
             WHEN p.reference IS NULL THEN ' names no order'
             WHEN p.waiting_since > now() - p_wait_for THEN ' waits for its order to appear'
@@ -13,32 +13,68 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(a paidonce.attention_items, 
         WHEN 'overpaid' THEN concat(money, ' is more than the order''s ', p.owed)
         WHEN 'already_paid' THEN payment || ' arrived for an order that was paid before'
         WHEN 'paid_again' THEN payment || ' pays an order again that was fulfilled and then refunded in full; it is' ||
-                               ' not fulfilled a second time, so do that by hand if it is due'
-        WHEN 'not_payable' THEN payment || ' arrived for an order whose state is not payable; reopen it first, or' ||
-                                ' refund'
+                               ' not fulfilled a second time' ||
+                               CASE WHEN taken > 0 THEN '' ELSE ', so do that by hand if it is due' END
+        WHEN 'not_payable' THEN payment || ' arrived for an order whose state is not payable' ||
+                                CASE WHEN taken > 0 THEN '' ELSE '; reopen it first, or refund' END
         WHEN 'order_refused' THEN 'the order could not be changed, and the poller keeps trying: ' || a.detail
         WHEN 'unknown_payment' THEN 'a refund or a dispute of a payment that was never reported as paid'
         WHEN 'refund_mismatch' THEN concat('the reported refunds do not add up; ', p.refunded, ' is booked as refunded',
                                            ' of ' || money)
-        ELSE coalesce(a.detail, 'a rule asks for a person') END
-    FROM (SELECT p.amount || coalesce(' ' || p.currency, '')) AS m (money),
+        ELSE coalesce(a.detail, 'a rule asks for a person') END,
+        CASE WHEN p.refunded > 0 AND a.reason <> 'refund_mismatch'
+             THEN format('; %s has been refunded', p.refunded) END,
+        CASE WHEN taken > 0 THEN format('; %s has been charged back', taken) END,
+        CASE WHEN paidonce.job_is_unpaid(a.job_seq) THEN '; the order''s money has gone back since' END)
+    FROM (SELECT p.amount || coalesce(' ' || p.currency, ''), paidonce.payment_charged_back(p)) AS m (money, taken),
          LATERAL (SELECT coalesce(money, 'a payment')) AS _ (payment)
 $$;
 
--- The command that resolves an item. Capitals mark what the person fills in.
+-- What to do about an item: attach, reprocess, retry, cancel, wait or resolve. It is never one that would have an order
+-- fulfilled with money that has gone.
+CREATE OR REPLACE FUNCTION paidonce.attention_advice(a paidonce.attention_items, p paidonce.payments) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN a.reason IN ('unknown_order', 'amount_mismatch', 'not_payable') AND NOT paidonce.payment_returned(p)
+             AND paidonce.payment_charged_back(p) <= 0 THEN 'attach'
+        WHEN a.reason = 'unreadable' THEN 'reprocess'
+        WHEN a.reason = 'dead_job' THEN CASE WHEN paidonce.job_is_unpaid(a.job_seq) THEN 'cancel' ELSE 'retry' END
+        WHEN a.reason = 'order_refused' THEN 'wait'
+        ELSE 'resolve' END
+$$;
+
+-- The command that follows that advice. Capitals mark what the person fills in.
 CREATE OR REPLACE FUNCTION paidonce.attention_remedy(a paidonce.attention_items, p paidonce.payments, p_job_id text)
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE
-        WHEN a.reason IN ('unknown_order', 'amount_mismatch', 'not_payable') THEN
+    SELECT CASE paidonce.attention_advice(a, p)
+        WHEN 'attach' THEN
             concat_ws(' ', 'paidonce attach --reason WHY',
                       CASE WHEN p.payment_id LIKE '-%' OR p.order_id LIKE '-%' THEN '--' END,
                       a.source, paidonce.shell_word(p.payment_id), coalesce(paidonce.shell_word(p.order_id), 'ORDER'))
-        WHEN a.reason = 'unreadable' THEN
+        WHEN 'reprocess' THEN
             concat_ws(' ', 'paidonce reprocess --reason WHY', CASE WHEN a.event_id LIKE '-%' THEN '--' END,
                       a.source, paidonce.shell_word(a.event_id))
-        WHEN a.reason = 'dead_job' THEN 'paidonce retry ' || p_job_id
-        WHEN a.reason = 'order_refused' THEN 'paidonce-outbox'
+        WHEN 'retry' THEN 'paidonce retry ' || p_job_id
+        WHEN 'cancel' THEN 'paidonce cancel --reason WHY ' || p_job_id
+        WHEN 'wait' THEN 'paidonce-outbox'
         ELSE 'paidonce resolve --reason WHY ' || a.id END
+$$;
+
+-- What following a piece of advice will do.
+CREATE OR REPLACE FUNCTION paidonce.advice_effect(p_advice text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE p_advice
+        WHEN 'attach' THEN 'Attaching takes this payment as enough for the order, which is marked paid and fulfilled.'
+        WHEN 'reprocess' THEN 'Reprocessing reads the event again with today''s rules, and books what it then says.'
+        WHEN 'retry' THEN 'Retrying gives the job to its handler again, with all its attempts.'
+        WHEN 'cancel' THEN 'Cancelling ends the job for good, so that its handler never gets it.'
+        WHEN 'wait' THEN 'Once the cause is mended in the shop''s database, the poller changes the order by itself.'
+        WHEN 'resolve' THEN 'Resolving closes this item. It moves no money and changes no order.' END
+$$;
+
+-- Whether a job would fulfil an order whose money has gone.
+CREATE OR REPLACE FUNCTION paidonce.job_is_unpaid(p_seq bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM paidonce.outbox_jobs
+                   WHERE seq = p_seq AND topic = 'order.paid' AND paidonce.order_lost_money(order_id))
 $$;
 
 -- Text as one word of a shell command, so that a remedy can be pasted whatever an id holds.

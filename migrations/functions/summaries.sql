@@ -12,6 +12,12 @@ BEGIN
     IF NOT FOUND OR v_to < paidonce.summarised_until() THEN -- another poller's
         RETURN;
     END IF;
+    -- The spool puts the mark back when it brings events from before it.
+    UPDATE paidonce.marks SET at = least(at, v_from)
+    WHERE name = 'aliases' AND (SELECT at FROM paidonce.marks WHERE name = 'summaries_redo') <
+                               paidonce.summarised_until() - interval '5 minutes';
+    PERFORM paidonce.aliases_collect();
+
     DELETE FROM paidonce.delivery_sums WHERE hour >= v_from;
     INSERT INTO paidonce.delivery_sums SELECT * FROM paidonce.deliveries_summed(v_from, v_to);
     DELETE FROM paidonce.money_sums WHERE hour >= v_from;

@@ -1,6 +1,8 @@
--- What became of an order, payment, event, message or account: for `show` and the console.
+-- What became of an order, payment, event, job, message or account: for `show` and the console.
+--
+-- The parts are in PL/pgSQL so that each is planned once. Inlined, they take longer to plan than a page may take.
 
--- All that happened to an order, payment, event, message or account, in no order. An account's
+-- All that happened to an order, payment, event, job, message or account, in no order. An account's
 -- timeline is that of one account_page.
 CREATE OR REPLACE FUNCTION paidonce.timeline(p_kind text, p_id text, p_before timestamptz)
 RETURNS SETOF paidonce.happening
@@ -20,7 +22,10 @@ LANGUAGE sql STABLE SET jit = off AS $$
     WHERE p_kind = 'account' AND j.subject = p_id AND j.scope <> '' AND j.topic = 'account.low'
       AND j.created_at < p_before AND j.created_at >= (SELECT min(at) FROM paidonce.account_page(p_id, p_before))
     UNION
-    SELECT * FROM paidonce.timeline_of_people(NULL, p_id) WHERE p_kind IN ('order', 'account')
+    SELECT h.* FROM paidonce.outbox_jobs j, paidonce.timeline_of_job(j.seq) h WHERE p_kind = 'job' AND j.id = p_id
+    UNION
+    SELECT * FROM paidonce.timeline_of_actions(CASE p_kind WHEN 'order' THEN '' END, p_id)
+    WHERE p_kind IN ('order', 'account')
 $$;
 
 -- All that happened to one payment, message, credit or debit, its order's fulfilment included.
@@ -46,12 +51,15 @@ BEGIN
     RETURN QUERY SELECT h.* FROM paidonce.outbox_jobs j, paidonce.timeline_of_job(j.seq) h
     WHERE (j.subject = p_subject AND j.scope = p_scope AND j.scope <> '') OR (j.order_id = v_order_id AND j.scope = '');
 
-    RETURN QUERY SELECT * FROM paidonce.timeline_of_people(p_scope, p_subject);
+    RETURN QUERY SELECT * FROM paidonce.timeline_of_items(p_scope, p_subject);
+    RETURN QUERY SELECT * FROM paidonce.timeline_of_actions(p_scope, p_subject);
 END $$;
 
 -- An event's first delivery and its latest hundred repeats, and what people did about it.
 CREATE OR REPLACE FUNCTION paidonce.timeline_of_event(p_scope text, p_event_id text) RETURNS SETOF paidonce.happening
-LANGUAGE sql STABLE AS $$
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
     SELECT received_at, 1, 'delivery', decision,
            concat(event_type, ' from ', source, ' by ' || nullif(via, 'webhook'), ': ',
                   paidonce.decision_meaning(decision),
@@ -66,12 +74,16 @@ LANGUAGE sql STABLE AS $$
     SELECT h.* FROM paidonce.outbox_jobs j, paidonce.timeline_of_job(j.seq) h
     WHERE j.subject = p_event_id AND j.scope = p_scope AND j.scope <> '' AND j.topic LIKE 'event.%'
     UNION ALL
-    SELECT * FROM paidonce.timeline_of_people(p_scope, p_event_id)
-$$;
+    SELECT * FROM paidonce.timeline_of_items(p_scope, p_event_id)
+    UNION ALL
+    SELECT * FROM paidonce.timeline_of_actions(p_scope, p_event_id);
+END $$;
 
 -- A job and its attempts.
 CREATE OR REPLACE FUNCTION paidonce.timeline_of_job(p_seq bigint) RETURNS SETOF paidonce.happening
-LANGUAGE sql STABLE AS $$
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
     SELECT created_at, 4, 'job', state, concat(topic, ' as ', id), NULL::numeric, NULL, NULL
     FROM paidonce.outbox WHERE seq = p_seq
     UNION ALL
@@ -80,19 +92,40 @@ LANGUAGE sql STABLE AS $$
                   ': ' || right(output, 300)), NULL, NULL, NULL
     FROM paidonce.outbox_jobs j, paidonce.outbox_attempts WHERE j.seq = p_seq AND job_seq = p_seq
     UNION ALL
-    SELECT * FROM paidonce.timeline_of_people('', p_seq::text) WHERE kind = 'attention'
-$$;
-
--- What is asked of a person about a payment, event, job, order or account, and what people did.
-CREATE OR REPLACE FUNCTION paidonce.timeline_of_people(p_scope text, p_subject text) RETURNS SETOF paidonce.happening
-LANGUAGE sql STABLE AS $$
-    SELECT a.since, 6, 'attention', a.reason, a.cause || '. To resolve: ' || a.remedy, NULL::numeric, NULL, NULL
-    FROM paidonce.attention_items i, LATERAL (SELECT * FROM paidonce.attention WHERE id = i.id OFFSET 0) a
-    WHERE i.subject = p_subject AND i.scope = p_scope
+    SELECT * FROM paidonce.timeline_of_items('', p_seq::text)
     UNION ALL
-    SELECT done_at, 0, 'action', command, concat('by ', actor, ': ', reason, ' (' || detail || ')'), NULL, NULL, NULL
-    FROM paidonce.actions WHERE subject = p_subject
-$$;
+    SELECT h.* FROM paidonce.outbox_jobs j, paidonce.timeline_of_actions(NULL, coalesce(j.order_id, j.subject)) h
+    WHERE j.seq = p_seq AND h.detail LIKE '%(' || j.id || ')';
+END $$;
+
+-- What is asked of a person about a payment, an event or a job.
+CREATE OR REPLACE FUNCTION paidonce.timeline_of_items(p_scope text, p_subject text) RETURNS SETOF paidonce.happening
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM paidonce.attention_items WHERE subject = p_subject AND scope = p_scope) THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT a.since, 6, 'attention', a.reason COLLATE "default",
+           (a.cause || '. To resolve: ' || a.remedy) COLLATE "default", NULL::numeric, NULL, NULL
+    FROM paidonce.attention_items i, LATERAL (SELECT * FROM paidonce.attention WHERE id = i.id OFFSET 0) a
+    WHERE i.subject = p_subject AND i.scope = p_scope;
+END $$;
+
+-- What people did about a payment or an event of a scope; with '' about an order; with NULL about anything of that id.
+-- Where an action's scope was not recorded, its command tells whether its subject can be an order.
+CREATE OR REPLACE FUNCTION paidonce.timeline_of_actions(p_scope text, p_subject text) RETURNS SETOF paidonce.happening
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT done_at, 0, 'action', command, concat('by ', actor, ': ', reason, ' (' || detail || ')'),
+           NULL::numeric, NULL, NULL
+    FROM paidonce.actions
+    WHERE subject = p_subject
+      AND CASE WHEN scope IS NOT NULL THEN scope = p_scope
+               WHEN command IN ('attach', 'record', 'reverse', 'reprocess') THEN p_scope <> ''
+               WHEN command <> 'resolve' THEN p_scope = '' END IS NOT FALSE;
+END $$;
 
 -- The payments, messages, credits and debits that an order, payment, event, message or account is
 -- about. Only the branch for p_kind is run.
@@ -101,9 +134,6 @@ LANGUAGE sql STABLE AS $$
     SELECT scope, payment_id FROM paidonce.payments WHERE p_kind = 'order' AND order_id = p_id
     UNION ALL
     SELECT scope, payment_id FROM paidonce.payments WHERE p_kind = 'order' AND order_id IS NULL AND reference = p_id
-    UNION ALL
-    SELECT scope, payment_id FROM paidonce.attention_items
-    WHERE p_kind = 'order' AND order_id = p_id AND payment_id IS NOT NULL
     UNION ALL
     SELECT scope, subject FROM paidonce.event_log WHERE p_kind IN ('payment', 'message') AND subject = p_id
     UNION ALL

@@ -3,17 +3,19 @@ import base64
 import contextlib
 import csv
 import html
+import json
 import re
 import subprocess
+from urllib.parse import quote
 
 import web
 from browser import ENTER, Browser
 from rig import BUILD, ENV, same, tool, wait_until
-from scenes import new_role, pay
-from senders import prepaid, qvard, refund, session
+from scenes import edit_config, new_role, pay, reconcile
+from senders import charge, dispute, prepaid, qvard, refund, session
 
 MARKUP = '<img src=x id="evil">&\'é'
-PAGES = ("", "page=attention", "page=jobs", "page=ledger", "page=ledger.csv", "page=search&q=o1")
+PAGES = ("", "page=attention", "page=jobs", "page=ledger", "page=ledger.csv", "page=search&q=o1", "page=setup")
 
 
 def _prepare(shop):
@@ -32,9 +34,9 @@ def _prepare(shop):
     return role
 
 
-def ask(shop, query, **variables):
+def ask(shop, query, body=b"", **variables):
     cgi = {"GATEWAY_INTERFACE": "CGI/1.1", "REQUEST_METHOD": "GET", "REMOTE_USER": "owner", "REMOTE_ADDR": "127.0.0.1", "QUERY_STRING": query}
-    done = subprocess.run([BUILD / "paidonce-console.fcgi"], env={**shop.env, **cgi, **variables}, capture_output=True, input=b"")
+    done = subprocess.run([BUILD / "paidonce-console.fcgi"], env={**shop.env, **cgi, **variables}, capture_output=True, input=body)
     head, _, body = done.stdout.decode().partition("\r\n\r\n")
     assert "Cache-Control: no-store" in head and "Content-Security-Policy: default-src 'none';" in head, done
     return int(head.split()[1]), body
@@ -45,7 +47,7 @@ def support_finds_an_order_and_downloads_the_ledger(shop):
     with web.lighttpd(shop, web.shipped(shop, "servers/console-lighttpd.conf")), contextlib.closing(Browser(shop)) as browser:
         same(shop.request("", method="GET", prefix="/console")[0], 401, "without a login")
         browser.open(f"http://owner:example@127.0.0.1:{shop.port}/console")
-        browser.await_text("something needs a person")
+        browser.await_text("Something needs a look")
         same(browser.value("getComputedStyle(document.querySelector('header')).display"), "flex", "the style, under the policy")
         browser.type("//input[@name='q']", " o1 " + ENTER)
         browser.await_text("2.50 refunded")
@@ -99,7 +101,7 @@ def role_reads_every_page_but_no_body_and_writes_nothing(shop):
     role = _prepare(shop)
     for page in (*PAGES, "page=search&q=acme", "page=search&q=m1", "page=search&q=pi_1"):
         status, body = ask(shop, page, PAIDONCE_CONFIG=str(shop.dir / "console.ini"))
-        assert status == 200 and not re.search("buyer@|private|Nothing has arrived", body), page
+        assert status == 200 and not re.search("buyer@|private|Nothing was found", body), page
     assert "not readable from here" in ask(shop, "", PAIDONCE_CONFIG=str(shop.dir / "console.ini"))[1]
     for query in ("SELECT body FROM paidonce.event_log", "TABLE paidonce.events", "SELECT text FROM paidonce.inbox", "DELETE FROM paidonce.outbox_jobs",
                   "SELECT paidonce.receive('{}', '')"):
@@ -109,7 +111,7 @@ def role_reads_every_page_but_no_body_and_writes_nothing(shop):
 
 def empty_pages_say_so_and_long_ones_page(shop):
     shop.open("qvard")
-    for page, said in zip(PAGES, ("No delivery in the last", "Nothing needs a person", "No  jobs", "No entries", "id,booked_at", "Nothing has arrived")):
+    for page, said in zip(PAGES, ("No delivery in the last", "Nothing needs a person", "No  jobs", "No entries", "id,booked_at", "Nothing was found")):
         assert said in ask(shop, page)[1], page
     pay(shop, 120)
     shop.send_together([qvard(f"x{n}") for n in range(120)])
@@ -121,3 +123,130 @@ def empty_pages_say_so_and_long_ones_page(shop):
             query = html.unescape("".join(re.findall(r'class="button more" href="\?([^"]*)', body)))
         same((len(seen), len(set(seen))), (120, 120), "rows over all pages")
     assert "No entries" in ask(shop, "page=ledger&to=2020-01-01")[1]
+    assert "past the last item" in read(shop, "page=attention&after=9999")
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page.partition("<main")[2])).split())
+
+
+def read(shop, query, **variables):
+    return words(ask(shop, query, **variables)[1])
+
+
+def shows(shop, *conditions):
+    """The overview and `status` name the same conditions, each with its next step."""
+    status, page = json.loads(shop.run("paidonce", "status", "--json").stdout), read(shop, "")
+    same(sorted(row["condition"] for row in status["conditions"]), sorted(conditions), "conditions")
+    assert all(row["step"] in page for row in status["conditions"]) and ("nothing needs a person" in page) == (not conditions), page
+    return page
+
+
+def overview_is_green_only_when_all_is_well(shop):
+    shop.open("stripe", handler=f"[handler h]\ntopics = order.paid\nexec = {shop.script('h', 'echo out of paper; exit 1')}").order("o1")
+    shows(shop, "poller_late")
+    shop.poll()
+    shows(shop)
+    shop.status(session("pi_1", "o1"), secret="other")
+    shows(shop, "rejected_signatures")
+    for sent in (session("pi_1", "o1"), refund("pi_1", "a", 100)):
+        shop.send(sent)
+    shop.poll()
+    reconcile(shop, "id,status,amount,currency\npi_1,paid,11.00,EUR\n", source="stripe")
+    shop.sql("UPDATE paidonce.heartbeats SET beat_at = now() - interval '34 min'")
+    assert "(payment.refunded)" in shows(shop, "rejected_signatures", "failing_jobs", "unhandled_jobs", "reconciliation_differences", "poller_late")
+    assert "out of paper" in read(shop, "page=jobs")
+    with shop.postgres.stopped():
+        same(shop.status(session("pi_2", "Spooled-2")), 503, "the answer")
+        page = shows(shop, "database_down", "spool_files", "rejected_signatures", "unavailable")
+        assert "wait in the spool: 1" in page and "unknown" in page and "Nothing has been booked" not in page
+        assert "waits in the spool" in read(shop, "page=search&q=spooled-2")
+    assert "waits in the spool" in read(shop, "page=search&q=pi_2") and "waits in the spool" in shop.cli("show", "pi_2", expect=1)
+
+
+def stopped_service_is_missed_at_once(shop):
+    poller = shop.open("qvard", serve=False).spawn(BUILD / "paidonce-outbox", "--follow")
+    wait_until(lambda: shop.count("heartbeats", "next_within > '0'"), "the poller")
+    shows(shop)
+    poller.terminate()
+    same(poller.wait(20), 0, "its status")
+    shows(shop, "poller_late")
+
+
+def watching_and_a_mapping_without_amounts_are_shown(shop):
+    shop.open("qvard").order("o1")
+    edit_config(shop, "amount_column = total", "watch_only = yes")
+    shop.cli("migrate")
+    shop.send(qvard("o1"))
+    shop.poll()
+    assert "o1 : it is paid for" in shows(shop, "no_amount_check", "watch_disagreements") and "order o1: it is paid for" in shop.cli("status")
+
+
+def order_opens_with_where_it_stands(shop):
+    role = _prepare(shop)
+    for order in ("short", "unpaid", "77"):
+        shop.order(order, "50.00")
+    for sent in (session("pi_3", "short", 500), session("77", None, 5000)):
+        shop.send(sent)
+    shop.order("other", "50.00")
+    shop.cli("attach", "stripe", "77", "other", "--reason", "by phone")
+    assert ("part paid, and not fulfilled by paidonce Total 50.00 EUR Paid 5.00 EUR Refunded 0.00 EUR Charged back 0.00 EUR Missing 45.00 EUR "
+            "State in the shop pending") in read(shop, "page=search&q=short")
+    assert "tag paid" not in ask(shop, "page=search&q=short")[1].partition("<main")[2]
+    assert "unpaid, and not fulfilled" in read(shop, "page=search&q=unpaid") and "paid, fulfilment done" in read(shop, "page=search&q=o1")
+    same(["by phone" in read(shop, f"page=search&as=order&q={order}") for order in ("77", "other")], [False, True], "whose action it is")
+
+    limited = {"PAIDONCE_CONFIG": str(shop.dir / "console.ini")}
+    assert "Missing 45.00 EUR State in the shop unknown" in read(shop, "page=search&q=short", **limited)
+    assert "such an order is unknown" in read(shop, "page=search&q=unpaid", **limited)
+    shop.sql(f"GRANT SELECT ON orders TO {role}")
+    assert "State in the shop pending" in read(shop, "page=search&q=unpaid", **limited)
+
+
+def search_takes_what_a_dashboard_gives(shop):
+    shop.open("stripe")
+    for order in ("A-1001", "A-1002", "B-7"):
+        shop.order(order)
+    for sent in (session("pi_3AbC", "A-1001"), charge("pi_3AbC"), refund("pi_3AbC", "a", 100), dispute("pi_3AbC", "created", "needs_response"),
+                 session("pi_3aXy", "A-1002")):
+        shop.send(sent)
+    job = shop.sql("SELECT id FROM paidonce.outbox WHERE order_id = 'A-1002'")
+    found = {"a-1001": "order A-1001", "\t A-1001 ": "order A-1001", "#B-7": "order B-7", "b-7": "order B-7", "PI_3ab": "payment pi_3AbC",
+             job: f"job {job}", job[:12].upper(): f"job {job}", "pi_3a": "payment pi_3AbC payment pi_3aXy", "a-10": "order A-1001 order A-1002",
+             "pi_%": "Nothing was found", **dict.fromkeys(("cs_pi_3AbC", "CH_pi_3ab", "re_pi_3AbC_a", "dp_pi_3AbC"), "payment pi_3AbC")}
+    for collected in (False, True):
+        for text, heading in found.items():
+            assert heading in read(shop, f"page=search&q={quote(text)}"), (text, collected)
+        shop.sql("UPDATE paidonce.event_log SET received_at = received_at - interval '1 h'; SELECT paidonce.summarise()")
+    same(ask(shop, "page=search&q=" + "x" * 256)[0], 400, "a long id")
+
+
+def advice_never_ships_an_order_whose_money_has_gone(shop):
+    shop.open("stripe", handler="[handler h]\ntopics = order.paid\nexec = /bin/false\n[outbox]\nmax_attempts = 1")
+    for n, amount in ((1, 500), (2, 1000)):
+        shop.order(f"o{n}")
+        shop.send(session(f"pi_{n}", f"o{n}", amount))
+    shop.poll()
+    shop.send(refund("pi_1", "a", 100))
+    page = read(shop, "page=attention")
+    assert all(part in page for part in ("1.00 has been refunded", "paidonce attach", "marked paid and fulfilled", "paidonce retry")), page
+    for n, amount in ((1, 400), (2, 1000)):
+        shop.send(dispute(f"pi_{n}", "funds_withdrawn", "lost", amount))
+    page = read(shop, "page=attention") + read(shop, "page=jobs&state=dead")
+    assert "4.00 has been charged back" in page and "paidonce cancel" in page and not re.search("paidonce (attach|retry)", page), page
+
+
+def setup_shows_the_url_and_why_the_schema_is_missing(shop):
+    shop.configure("[orders]\ntable = public.later\nid_column = id\nstate_column = state\npaid = paid\n[source shop]\nprovider = qvard\nsecret = example\n")
+    shop.run("paidonce-outbox", expect=1)
+    same(shop.sql("SELECT to_regnamespace('paidonce')"), "", "the schema, without the setting")
+    edit_config(shop, "[spool]", "auto_migrate = yes\n[spool]")
+    shop.run("paidonce-outbox", expect=1)
+    page = read(shop, "page=setup", HTTP_HOST="shop.example")
+    assert "https://shop.example/hooks/shop" in page and "there is no table public.later" in page, page
+    shop.sql("CREATE TABLE later (id text PRIMARY KEY, state text)")
+    shop.run("paidonce-outbox", expect=0)
+    assert "failure" not in read(shop, "page=setup")
+    edit_config(shop, "paid = paid", "paid = settled")
+    shop.run("paidonce-outbox", expect=0)
+    same(shop.sql("SELECT orders->>'paid' FROM paidonce.installation"), "settled", "the mapping")

@@ -7,7 +7,7 @@ import os
 
 from rig import free_port, listening, tool, wait_until
 
-ENTER = "\ue007"
+TAB, ENTER = "\ue004", "\ue007"
 
 
 class Browser:
@@ -19,7 +19,7 @@ class Browser:
                  "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={shop.dir}/profile",
                  *(["--no-sandbox"] if os.geteuid() == 0 else [])]
         options = {"binary": tool("chromium"), "args": flags, "prefs": {"download.default_directory": str(shop.dir)}}
-        self.session = "/" + self.call("", capabilities={"alwaysMatch": {"goog:chromeOptions": options}})["sessionId"]
+        self.session = "/" + self.call("", capabilities={"alwaysMatch": {"acceptInsecureCerts": True, "goog:chromeOptions": options}})["sessionId"]
 
     def call(self, path, method="POST", **parameters):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)) as link:
@@ -44,6 +44,11 @@ class Browser:
     def type(self, xpath, text):
         self.call(self.element(xpath) + "/clear")
         self.call(self.element(xpath) + "/value", text=text)
+
+    def press(self, keys):
+        """Wherever the focus is."""
+        strokes = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        self.call("/actions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
 
     def await_text(self, text):
         wait_until(lambda: text in self.value("document.body ? document.body.innerText : ''"), repr(text))

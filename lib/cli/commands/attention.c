@@ -25,6 +25,7 @@ static bool print_item(void *any, const struct rows *rows, struct error *err) {
     print_part(rows, "  payment ", "payment_id");
     print_part(rows, "  event ", "event_id");
     print_part(rows, "\n    ", "cause");
+    print_part(rows, "\n    ", "effect");
     print_part(rows, "\n    $ ", "remedy");
     putchar('\n');
     *(bool *)any = true;
@@ -33,9 +34,9 @@ static bool print_item(void *any, const struct rows *rows, struct error *err) {
 
 static bool run(struct invocation *call, struct error *err) {
     if (command_flag(call, "json") != NULL)
-        return export_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL),
+        return export_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL),
                             (struct export){EXPORT_JSON_LINES, export_to_file, stdout}, err);
-    return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL), print_item,
+    return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL), print_item,
                      &(bool){false}, err);
 }
 

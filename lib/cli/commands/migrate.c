@@ -9,6 +9,8 @@ static bool run(struct invocation *call, struct error *err) {
         buffer_free(&script);
         return true;
     }
+    if (command_flag(call, "if-due") != NULL)
+        return migrate_if_due(call->config, err);
     if (!migrate_run(call->db, call->config, err))
         return false;
     const char *schema = call->config->database.schema, *table = call->config->orders.table;
@@ -24,7 +26,11 @@ const struct command command_migrate = {
                          "Safe to repeat. Run it after an upgrade, and after a change to [orders].",
               .flags =
                   (const struct flag[]){
-                      {"print", NULL, "print the SQL, for a web SQL box, and do not connect"}, {0}},
+                      {"print", NULL, "print the SQL, for a web SQL box, and do not connect"},
+                      {"if-due", NULL,
+                       "for scripts: only if it is due and auto_migrate allows it; fails if it "
+                       "stays due"},
+                      {0}},
               .examples = "paidonce migrate\n"
                           "paidonce migrate --print > install.sql\n"},
     .group = GROUP_SETUP,

@@ -2,7 +2,8 @@
 #include "base/progress.h"
 #include "cli/command.h"
 #include "reconcile/api.h"
-#include "reconcile/compare.h"
+#include "reconcile/export_file.h"
+#include "reconcile/sheet.h"
 #include "reconcile/walk.h"
 #include "report/table.h"
 
@@ -18,69 +19,20 @@ static void print_difference(const struct difference *difference) {
     putchar('\n');
 }
 
-/* Gives 0 if the flag is absent, else 1 or 2. */
-static bool read_either(const struct invocation *call, const char *flag, const char *first,
-                        const char *second, int *choice, struct error *err) {
-    const char *value = command_flag(call, flag);
-    *choice = text_equal(value, first) ? 1 : text_equal(value, second) ? 2 : 0;
-    return value == NULL || *choice != 0 ||
-           FAIL(err, CAUSE_USAGE, "--%s takes \"%s\" or \"%s\"", flag, first, second);
+static const char *flag_of(void *call, const char *name) {
+    return command_flag(call, name);
 }
 
-static struct words read_list(const struct invocation *call, const char *flag) {
-    const char *value = command_flag(call, flag);
-    return text_split(call->arena, value ? value : "", ",");
-}
-
-static bool read_options(const struct invocation *call, struct listed_options *options,
-                         struct error *err) {
-    int mark, order, unit;
-    if (!read_either(call, "decimal", ".", ",", &mark, err) ||
-        !read_either(call, "dates", "dmy", "mdy", &order, err) ||
-        !read_either(call, "amount-unit", "major", "minor", &unit, err))
-        return false;
-    options->decimal_mark = "\0.,"[mark];
-    options->date_order = (enum date_order)order;
-    options->minor_units = unit == 2;
-    options->test_mode = call->config->database.test_mode;
-    options->paid = read_list(call, "paid");
-    options->unpaid = read_list(call, "unpaid");
-    options->currency = command_flag(call, "currency");
-    for (enum column column = 0; column < CSV_COLUMNS; column++)
-        options->columns.named[column] =
-            column_flag(column) ? command_flag(call, column_flag(column)) : NULL;
-    return options->currency == NULL ||
-           currency_parse(options->currency, (char[CURRENCY_SIZE]){0}) ||
-           FAIL(err, CAUSE_USAGE, "--currency takes a code such as EUR");
-}
-
-static bool read_file(const struct invocation *call, struct listed_options options,
-                      struct listed *listed, struct error *err) {
-    const char *path = command_flag(call, "csv"), *encoding = command_flag(call, "encoding");
-    struct buffer bytes = {0}, text = {0};
+static bool by_file(struct invocation *call, struct reconciliation *run, struct error *err) {
+    const char *path = command_flag(call, "csv");
+    struct buffer bytes = {0};
     bool is_read = file_read(path, SHEET_BYTES, &bytes, err);
-    bool ok =
-        is_read && sheet_decode(buffer_span(&bytes), encoding ? encoding : "UTF-8", &text, err);
-    buffer_free(&bytes);
-    ok = ok && listed_read(call->arena, buffer_span(&text), options, listed, err);
-    buffer_free(&text);
-    if (is_read && !ok)
-        error_wrap(err, "%s", path);
-    if (!ok)
+    if (!is_read)
         err->cause = CAUSE_USAGE; /* so that a script can tell a refused file from differences */
+    struct export_file file = {path, buffer_span(&bytes), flag_of, call};
+    bool ok = is_read && export_file_reconcile(run, call->arena, file, err);
+    buffer_free(&bytes);
     return ok;
-}
-
-static bool by_file(const struct invocation *call, struct reconciliation *run, struct error *err) {
-    struct listed_options options = {.source = run->source};
-    struct listed listed;
-    return read_options(call, &options, err) && read_file(call, options, &listed, err) &&
-           compare_listed(run, &listed, err) &&
-           (command_flag(call, "skip-orders") != NULL || compare_orders(run, err)) &&
-           db_exec(
-               call->db, "SELECT paidonce.reconcile_end($1, 'file', $2)",
-               DB_ARGS(run->source->name, text_of_integer(call->arena, run->found - run->booked)),
-               err);
 }
 
 static bool by_api(struct reconciliation *run, struct error *err) {
@@ -131,20 +83,7 @@ static const struct flag flags[] = {
     {"from", "TIME", "where the period starts (default: the file's first date; the API's reach)"},
     {"to", "TIME", "where it ends, not included (default: after the file's last date)"},
     {"skip-orders", NULL, "do not look for paid orders without a ledger row"},
-    {"encoding", "NAME", "of the file (default UTF-8)"},
-    {"id-column", "NAME", "the payment's id, as its webhooks have it"},
-    {"status-column", "NAME", "or none, if every row is paid"},
-    {"amount-column", "NAME", "the gross amount"},
-    {"currency-column", "NAME", "its currency"},
-    {"refunded-column", "NAME", "how much of it has been refunded"},
-    {"order-column", "NAME", "the order's reference"},
-    {"date-column", "NAME", "when it was paid, or none"},
-    {"currency", "CODE", "of rows that state none"},
-    {"amount-unit", "UNIT", "major (19.99, the default) or minor (1999)"},
-    {"paid", "WORDS", "further statuses that mean paid, with commas between"},
-    {"unpaid", "WORDS", "and those that do not"},
-    {"decimal", "MARK", ". or , where the file leaves it open"},
-    {"dates", "ORDER", "dmy or mdy, likewise"},
+    EXPORT_FILE_OPTIONS,
     {0},
 };
 

@@ -1,44 +1,33 @@
 #include "cli/command.h"
-#include "report/export.h"
+#include "report/query.h"
+#include "report/spooled.h"
 #include "report/story.h"
 
-/* The shop's own row, which the console may not read. Its id is the one that everything is kept
- * under: 7, where 07 was asked for. */
-static bool add_order(struct invocation *call, const char **id, struct json_object *story,
-                      struct error *err) {
-    struct rows *rows = db_query(
-        call->db,
-        "SELECT id, state, amount, currency FROM paidonce.order_read($1) WHERE id IS NOT NULL",
-        DB_ARGS(*id), err);
-    if (rows == NULL)
-        return false;
-    if (rows_count(rows) > 0) {
-        *id = arena_text(call->arena, rows_at(rows, 0, 0));
-        json_object_object_add(story, "order", export_row_json(rows, 0));
-    }
-    rows_free(rows);
-    return true;
+/* What to say besides that nothing has the id. */
+static const char *hint(struct invocation *call, const char *id, struct json_object *story) {
+    spooled_search(&call->config->spool, id, story);
+    if (json_row(story, "spooled", 0) != NULL)
+        return "; a request that mentions it waits in the spool";
+    struct json_object *like = json_row(story, "candidates", 0);
+    return like ? arena_printf(call->arena, "; did you mean %s %s?", json_member_text(like, "kind"),
+                               json_member_text(like, "id"))
+                : "";
 }
 
 static bool read_story(struct invocation *call, struct json_object *story, struct error *err) {
     const char *id = command_operand(call, 0), *wanted = command_flag(call, "as");
-    if ((wanted == NULL || text_equal(wanted, "order")) && !add_order(call, &id, story, err))
-        return false;
-    bool is_order = json_object_object_get(story, "order") != NULL;
-    wanted = is_order ? "order" : wanted;
     if (!story_read(call->db, id, wanted, command_flag(call, "before"), story, err))
         return false;
-    const char *kind = json_member_text(story, "kind");
+    const char *kind = json_member_text(story, "kind"),
+               *refusal = json_member_text(story, "orders_refusal");
     if (wanted == NULL ? kind != NULL : text_equal(kind, wanted))
         return true;
-    if (!is_order)
-        return FAIL(err, CAUSE_NOT_FOUND, "no %s has the id %s",
-                    wanted ? wanted : "order, payment, event, message or account", id);
-    static const char *const of_another_kind[] = {"payments", "timeline", "balances", "earlier"};
-    for (size_t i = 0; i < COUNT(of_another_kind); i++)
-        json_object_object_add(story, of_another_kind[i], json_object_new_array());
-    json_add_text(story, "kind", "order");
-    return true;
+    if (refusal != NULL)
+        return FAIL(err, CAUSE_INPUT, "order %s cannot be read: %s", id, refusal);
+    return query_into(call->db, "candidates", DB_ARGS(id), story, err) &&
+           FAIL(err, CAUSE_NOT_FOUND, "no %s has the id %s%s",
+                wanted ? wanted : "order, payment, event, job, message or account", id,
+                hint(call, id, story));
 }
 
 static bool run(struct invocation *call, struct error *err) {
@@ -53,7 +42,7 @@ static bool run(struct invocation *call, struct error *err) {
 }
 
 static const struct flag flags[] = {
-    {"as", "KIND", "order, payment, event, message or account, where several share the id"},
+    {"as", "KIND", "order, payment, event, job, message or account, where several share the id"},
     {"before", "TIME", "an account's earlier entries"},
     {"json", NULL, "one JSON object"},
     {0},
@@ -64,8 +53,9 @@ const struct command command_show = {
               .operands = "ORDER",
               .least = 1,
               .most = 1,
-              .summary = "Show an order's deliveries, decisions, money and jobs.\n"
-                         "It also takes the id of a payment, an event, a message or an account.",
+              .summary =
+                  "Show an order's deliveries, decisions, money and jobs.\n"
+                  "It also takes the id of a payment, an event, a job, a message or an account.",
               .flags = flags,
               .examples = "paidonce show A-1001\npaidonce show pi_123 --json\n"},
     .group = GROUP_LOOK,

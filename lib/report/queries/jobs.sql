@@ -6,7 +6,8 @@ SELECT j.seq, j.id, j.topic, j.order_id, j.state, j.attempts, paidonce.utc(j.cre
             ELSE (SELECT status FROM paidonce.outbox_attempts WHERE job_seq = j.seq
                   ORDER BY handler = ANY (runs.waiting) DESC, started_at DESC LIMIT 1) END AS last_status,
        array_to_string(runs.waiting, ', ') AS waits_for,
-       CASE WHEN runs.failing THEN 'paidonce retry ' || j.id END AS remedy
+       CASE WHEN runs.failing THEN CASE WHEN paidonce.job_is_unpaid(j.seq) THEN 'paidonce cancel --reason WHY '
+                                        ELSE 'paidonce retry ' END || j.id END AS remedy
 FROM (SELECT * FROM paidonce.outbox
       WHERE ($1::text IS NULL OR state = $1) AND ($2::text IS NULL OR paidonce.topic_matches(topic, $2))
         AND ($3::text IS NULL OR order_id = $3) AND ($4::bigint IS NULL OR seq < $4)

@@ -8,7 +8,8 @@ from bench.stage import rounds, say
 from rig import BUILD
 from senders import prepaid
 
-PAGES = {"": "Money in", "page=search&q=h500000": "Timeline", "page=search&q=h500000:completed": "Timeline", "page=search&q=absent": "Nothing has",
+PAGES = {"": "Money in", "page=search&q=h500000": "Timeline", "page=search&q=h500000:completed": "Timeline", "page=search&q=absent": "Nothing was found",
+         "page=search&q=H500000": "the nearest", "page=search&q=H": "Give more of the id",
          "page=search&q=busy": "Earlier entries", "page=attention": "Later items", "page=jobs": "Older jobs", "page=jobs&state=dead": "paidonce retry",
          "page=jobs&state=done&after=500000": "Older jobs", "page=ledger": "Older entries", "page=ledger&from=2020-01-01&after=500000": "Older entries"}
 

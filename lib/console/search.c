@@ -1,0 +1,66 @@
+#include "console/search.h"
+
+#include "base/timestamp.h"
+#include "console/pages.h"
+#include "report/query.h"
+#include "report/spooled.h"
+#include "report/story.h"
+
+#include <string.h>
+
+enum { MOST_CANDIDATES = 20 };
+
+/* The only one, or the only one of which the whole id was given. */
+static struct json_object *sole_candidate(struct json_object *data) {
+    struct json_object *first = json_row(data, "candidates", 0),
+                       *second = json_row(data, "candidates", 1);
+    return second == NULL ||
+                   json_member_integer(first, "is_whole") > json_member_integer(second, "is_whole")
+               ? first
+               : NULL;
+}
+
+static bool read_nearest(struct visit *visit, const char *text, struct error *err) {
+    struct json_object *data = visit->data;
+    if (!query_into(visit->db, "candidates", DB_ARGS(text), data, err))
+        return false;
+    json_add_boolean(data, "has_more", json_row(data, "candidates", MOST_CANDIDATES) != NULL);
+    struct json_object *nearest = sole_candidate(data);
+    if (nearest == NULL)
+        return true;
+    json_add(data, "nearest", json_object_get(nearest));
+    return story_read(visit->db, json_member_text(nearest, "id"), json_member_text(nearest, "kind"),
+                      NULL, data, err);
+}
+
+/* What the page offers to act on. */
+static bool read_loose_ends(struct visit *visit, struct error *err) {
+    struct json_object *data = visit->data;
+    const char *kind = json_member_text(data, "kind"), *id = json_member_text(data, "id");
+    if (text_equal(kind, "order") &&
+        !query_into(visit->db, "attention", DB_ARGS(NULL, "50", id), data, err))
+        return false;
+    pages_mark_advice(visit);
+    return !text_equal(kind, "job") || query_into(visit->db, "job_details", DB_ARGS(id), data, err);
+}
+
+bool search_read(struct visit *visit, struct error *err) {
+    const char *text = visit_field(visit, "q"), *before = visit_field(visit, "before");
+    struct json_object *data = visit->data, *match;
+    if (before != NULL && (!timestamp_parse(before, &(int64_t){0}) || strchr(before, '-') == NULL))
+        return FAIL(err, CAUSE_INPUT, "This link is damaged.");
+    if (text == NULL)
+        return true;
+    if (strlen(text) > ID_BYTES)
+        return FAIL(err, CAUSE_INPUT, "No id is longer than %d bytes.", ID_BYTES);
+    spooled_search(&visit->config->spool, text, data);
+    if (!story_read(visit->db, text, visit_field(visit, "as"), before, data, err) ||
+        (json_member_text(data, "kind") == NULL && !read_nearest(visit, text, err)))
+        return false;
+    for (size_t i = 0; (match = json_row(data, "matches", i)) != NULL; i++)
+        json_add_boolean(
+            match, "current",
+            text_equal(json_member_text(match, "kind"), json_member_text(data, "kind")));
+    json_add_boolean(data, "ambiguous", json_row(data, "matches", 1) != NULL);
+    return read_loose_ends(visit, err);
+}

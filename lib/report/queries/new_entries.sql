@@ -1,0 +1,2 @@
+-- What this transaction has booked.
+SELECT kind, amount, currency, order_id, account FROM paidonce.ledger WHERE booked_at = now() ORDER BY id

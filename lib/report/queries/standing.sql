@@ -1,0 +1,2 @@
+-- $1 an order
+SELECT * FROM paidonce.order_status($1)

@@ -1,0 +1,13 @@
+-- What only the conditions ask. $1 [alerts] poller_silence in seconds
+SELECT paidonce.write_obstacle() AS write_obstacle,
+       -- A poller that cron starts is late once it has missed one run of the two that poller_silence allows for.
+       (SELECT bool_and(beat_at + coalesce(next_within, make_interval(secs => $1::bigint / 2)) < now()) IS NOT FALSE
+        FROM paidonce.heartbeats) AS poller_late,
+       (SELECT count(DISTINCT job_seq) FROM (
+            SELECT job_seq, attempts, forgiven, leased_until FROM paidonce.outbox_runs WHERE state = 'pending'
+            ORDER BY routing, job_seq LIMIT 10000) oldest
+        WHERE attempts - forgiven > (leased_until IS NOT NULL)::integer) AS jobs_failing,
+       (SELECT string_agg(DISTINCT topic, ', ') FROM (
+            SELECT topic FROM paidonce.outbox_runs WHERE state = 'unhandled' ORDER BY job_seq LIMIT 10000) oldest)
+           AS unhandled_topics,
+       paidonce.orders_check_no_amount() AS checks_no_amount
