@@ -3,14 +3,15 @@ import base64
 import contextlib
 import os
 import re
-import shutil
 import socket
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
 import web
-from rig import RELEASE_BUILD, ROOT, Skipped, free_port, same, tool
+from rig import RELEASE_BUILD, ROOT, Skipped, free_port, same, tool, wait_until
+from scenes import edit_config
 from senders import SECRETS, qvard, session
 
 
@@ -78,37 +79,80 @@ def manuals_name_every_command_flag_and_setting(shop):
 
 
 def unpack(shop, home, url=None):
-    """As its README says, without a shell: the SQL is pasted."""
+    """As its README says, without a shell."""
     output("tar", "-xzf", made("paidonce-*-dropin-*.tar.gz"), "-C", home)
     shop.database = shop.postgres.new_database()
     sample = (home / "paidonce.ini.sample").rename(home / "paidonce.ini")
     text = re.sub("url = .*", f"url = {url or shop.postgres.url(shop.database)}", sample.read_text())
     sample.write_text(text.replace("secret =", f"secret = {SECRETS['stripe']}") + "[handler h]\ntopics = order.paid\nsql = public.ship\n")
-    shop.sql((home / "paidonce/install.sql").read_text() + """INSERT INTO paidonce.orders VALUES ('o1', 'pending', 10, 'EUR');
-        CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE sql AS $$ UPDATE paidonce.orders SET state = 'shipped' $$""")
+    shop.sql("CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE plpgsql AS $$ BEGIN UPDATE paidonce.orders SET state = 'shipped'; END $$")
     paid = session("pi_1", "o1")
     paid.source = "shop"
     return paid
 
 
+def cron(home, user=None):
+    """Returns what cron would mail."""
+    line = (home / "paidonce/crontab").read_text().split(maxsplit=5)[5].replace("14m", "1s")
+    return output("sh", "-c", "exec 2>&1; " + line, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}, user=user if os.geteuid() == 0 else None, cwd="/")
+
+
 def hosted(shop, modules, directives="", home=None, user="www-data"):
     home = home or shop.dir
     paid = unpack(shop, home)
-    shutil.copytree(home / "paidonce/console", home / "public_html/console")
-    access = home / "public_html/console/.htaccess"
-    access.write_text(access.read_text().replace("/home/YOU", str(shop.dir)))
-    output(tool("htpasswd"), "-ci", shop.dir / "paidonce.htpasswd", "owner", input="example")
     web.hand_over(shop.dir)
     web.hand_over(home, f"{user}:")
     del shop.env["PAIDONCE_CONFIG"]
+    same(cron(home, user), "", "the first mail")
+    web.hand_over(home, f"{user}:")  # suexec minds the group too
+    shop.sql("INSERT INTO paidonce.orders VALUES ('o1', 'pending', 10, 'EUR')")
     directives += f"\n<Directory {home}>\nAllowOverride All\n</Directory>"
     with web.apache(shop, [*modules, "rewrite", "dir", *web.LOGIN_MODULES], directives, home / "public_html"):
         same([shop.send(paid), shop.send(paid), shop.request("health", method="GET")[0]], ["applied", "duplicate", 200], "answers")
-        login = {"Authorization": "Basic " + base64.b64encode(b"owner:example").decode()}
-        same([shop.request("", headers=headers, method="GET", prefix="/console/")[0] for headers in ({}, login)], [401, 200], "the console")
-    line = (home / "paidonce/crontab").read_text().split(maxsplit=5)[5].replace("14m", "2s")
-    same(output("sh", "-c", line, env={"HOME": str(home)}, user=user if os.geteuid() == 0 else None, cwd="/"), "", "cron's mail")
-    same(shop.sql("SELECT state FROM paidonce.orders"), "shipped", "the order")
+        password = (home / "paidonce-login.txt").read_text().split()[-1]
+        login = {"Authorization": "Basic " + base64.b64encode(f"owner:{password}".encode()).decode()}
+        refused, shown = [shop.request("?page=setup", headers=headers, method="GET", prefix="/paidonce-console/") for headers in ({}, login)]
+        same((refused[0], shown[0], b"/hooks/shop" in shown[2], b"tag failure" in shown[2]), (401, 200, True, False), "the console")
+    same((cron(home, user), shop.sql("SELECT state FROM paidonce.orders")), ("", "shipped"), "the next mail, and the order")
+
+
+def upload_over_a_running_dropin_switches_only_when_whole_and_migrated(shop):
+    home = shop.dir
+    unpack(shop, home)
+    same(cron(home), "", "the first mail")
+    current, payload = home / "paidonce/current", home / "paidonce/release.tar.gz"
+    first, whole = current.resolve(), payload.read_bytes()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        running = [shop.spawn(home / "public_html/hooks/paidonce.fcgi", stdin=listener), shop.spawn(home / "paidonce/bin/paidonce-outbox", "--follow")]
+    wait_until(lambda: shop.count("heartbeats", "next_within > '0'"), "the poller")
+    with tarfile.open(made("paidonce-*-dropin-*.tar.gz")) as archive:
+        for member in archive.getmembers():
+            if member.isfile():  # in place, as FTP does
+                (home / member.name).write_bytes(archive.extractfile(member).read())
+    payload.write_bytes(whole[:len(whole) // 2])
+    mail = cron(home)
+    assert "cannot be unpacked" in mail and current.resolve() == first, mail
+
+    payload.write_bytes(whole[:4] + b"next" + whole[8:])  # gzip's time stamp
+    shop.sql("UPDATE paidonce.installation SET orders = orders || '{\"other\": 1}'")
+    edit_config(shop, "auto_migrate = yes", "auto_migrate = no")
+    mail = cron(home)
+    assert "paidonce migrate" in mail and current.resolve() == first, mail
+    for process in running:
+        process.terminate()
+    same([process.wait(20) for process in running], [0, 0], "the programs that ran meanwhile")
+    edit_config(shop, "auto_migrate = no", "auto_migrate = yes")
+    assert cron(home) == "" and current.resolve() != first
+    assert current.resolve().name in (home / "public_html/paidonce-console/paidonce-console.fcgi").read_text()
+
+
+def build_refuses_to_upgrade_a_postgresql_server(shop):
+    shop.script("apt-get", f'case $* in *--simulate*) echo "Inst $UPGRADED [15.1] (15.2 Debian)";; install*) touch {shop.dir}/installed;; esac')
+    shop.script("sudo", 'exec "$@"')
+    for upgraded, status in (("postgresql-15", 1), ("libpq5", 0)):
+        env = {**shop.env, "PATH": f"{shop.dir}:{os.environ['PATH']}", "UPGRADED": upgraded}
+        done = subprocess.run([ROOT / "deploy/debian-packages", "example-absent"], env=env, capture_output=True)
+        same((done.returncode, (shop.dir / "installed").exists()), (status, status == 0), upgraded)
 
 
 def dropin_under_cgid(shop):
@@ -127,7 +171,7 @@ def dropin_under_suexec(shop):
         hosted(shop, ["cgid", "suexec"], "SuexecUserGroup nobody nogroup", Path(home), "nobody")
 
 
-def dropin_needs_nothing_from_the_host(shop):
+def dropin_needs_no_library_from_the_host(shop):
     if os.geteuid() != 0:
         raise Skipped("chroot needs root")
     jail = shop.dir / "jail"
@@ -136,12 +180,18 @@ def dropin_needs_nothing_from_the_host(shop):
     with contextlib.closing(shop.postgres.relay()) as relay:
         paid = unpack(shop, jail, "@URL@")
         config = jail / "paidonce.ini"
+        (jail / "paidonce-spool").mkdir(mode=0o700)
         config.write_text(config.read_text().replace("@URL@", f"postgresql://shop@database.example:{relay.port}/{shop.database}"))
+        output("tar", "-xzf", "release.tar.gz", cwd=jail / "paidonce")
+        (jail / "paidonce/paidonce.fcgi").rename(jail / "public_html/hooks/paidonce.fcgi")
+        loader = [tool("chroot"), jail, "/paidonce/lib/loader", "--library-path", "/paidonce/lib"]
+        output(*loader, "/paidonce/lib/paidonce", "migrate", env={})
+        shop.sql("INSERT INTO paidonce.orders VALUES ('o1', 'pending', 10, 'EUR')")
         cgi = {"GATEWAY_INTERFACE": "CGI/1.1", "REQUEST_METHOD": "POST", "REQUEST_URI": "/hooks/shop",
                "HTTP_STRIPE_SIGNATURE": paid.headers()["Stripe-Signature"]}
         assert "applied" in output(tool("chroot"), jail, "/public_html/hooks/paidonce.fcgi", env=cgi, input=paid.body.decode())
-        output(tool("chroot"), jail, "/paidonce/bin/paidonce-outbox", env={})
+        output(*loader, "/paidonce/lib/paidonce-outbox", env={})
         (jail / "export.csv").write_text("é\nid,status,amount,currency\npi_1,paid,10.00,EUR\n", encoding="cp1252")
-        output(tool("chroot"), jail, "/paidonce/bin/paidonce", "reconcile", "shop", "--csv", "export.csv", "--encoding", "windows-1252", env={})
+        output(*loader, "/paidonce/lib/paidonce", "reconcile", "shop", "--csv", "export.csv", "--encoding", "windows-1252", env={"GCONV_PATH": "/paidonce/lib"})
     same(shop.sql("SELECT state FROM paidonce.orders"), "shipped", "the order")
     assert {"libc6", "libpq5", "libssl3", "libcurl4", "libfcgi-dev", "SOURCES"} <= {path.name for path in (jail / "paidonce/licences").iterdir()}
