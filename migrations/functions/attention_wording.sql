@@ -12,9 +12,9 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(a paidonce.attention_items, 
             WHEN 'short' THEN ' is less than the order''s ' || p.owed ELSE ' is not in the order''s currency' END)
         WHEN 'overpaid' THEN concat(money, ' is more than the order''s ', p.owed)
         WHEN 'already_paid' THEN payment || ' arrived for an order that was paid before'
-        WHEN 'paid_again' THEN payment || ' pays an order again that was fulfilled and then refunded in full; it is' ||
-                               ' not fulfilled a second time' ||
-                               CASE WHEN taken > 0 THEN '' ELSE ', so do that by hand if it is due' END
+        WHEN 'paid_again' THEN payment || ' pays an order again that was fulfilled and then refunded in full; a' ||
+                               ' handler that has done its job is not called again' ||
+                               CASE WHEN taken > 0 THEN '' ELSE ', so repeat that work by hand if it is due' END
         WHEN 'not_payable' THEN payment || ' arrived for an order whose state is not payable' ||
                                 CASE WHEN taken > 0 THEN '' ELSE '; reopen it first, or refund' END
         WHEN 'order_refused' THEN 'the order could not be changed, and the poller keeps trying: ' || a.detail

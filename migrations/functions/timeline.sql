@@ -98,18 +98,20 @@ BEGIN
     WHERE j.seq = p_seq AND h.detail LIKE '%(' || j.id || ')';
 END $$;
 
--- What is asked of a person about a payment, an event or a job.
+-- What is asked of a person about a payment, an event or a job. An item that several events share is named for its
+-- cause, and shown with the first of them.
 CREATE OR REPLACE FUNCTION paidonce.timeline_of_items(p_scope text, p_subject text) RETURNS SETOF paidonce.happening
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+DECLARE
+    v_id bigint;
 BEGIN
-    IF NOT EXISTS (SELECT FROM paidonce.attention_items WHERE subject = p_subject AND scope = p_scope) THEN
-        RETURN;
-    END IF;
-    RETURN QUERY
-    SELECT a.since, 6, 'attention', a.reason COLLATE "default",
-           (a.cause || '. To resolve: ' || a.remedy) COLLATE "default", NULL::numeric, NULL, NULL
-    FROM paidonce.attention_items i, LATERAL (SELECT * FROM paidonce.attention WHERE id = i.id OFFSET 0) a
-    WHERE i.subject = p_subject AND i.scope = p_scope;
+    FOR v_id IN SELECT id FROM paidonce.attention_items
+                WHERE scope = p_scope AND (subject = p_subject OR (subject LIKE 'cause:%' AND event_id = p_subject))
+    LOOP
+        RETURN QUERY SELECT since, 6, 'attention', reason COLLATE "default",
+                            (cause || '. To resolve: ' || remedy) COLLATE "default", NULL::numeric, NULL, NULL
+        FROM paidonce.attention WHERE id = v_id;
+    END LOOP;
 END $$;
 
 -- What people did about a payment or an event of a scope; with '' about an order; with NULL about anything of that id.
@@ -123,8 +125,8 @@ BEGIN
     FROM paidonce.actions
     WHERE subject = p_subject
       AND CASE WHEN scope IS NOT NULL THEN scope = p_scope
-               WHEN command IN ('attach', 'record', 'reverse', 'reprocess') THEN p_scope <> ''
-               WHEN command <> 'resolve' THEN p_scope = '' END IS NOT FALSE;
+               WHEN command IN ('retry', 'cancel', 'erase') THEN p_scope = ''
+               WHEN command <> 'resolve' THEN p_scope <> '' END IS NOT FALSE;
 END $$;
 
 -- The payments, messages, credits and debits that an order, payment, event, message or account is
