@@ -91,6 +91,21 @@ static bool promise(struct poller *poller, const char *interval, struct error *e
         DB_ARGS(host.nodename, poller->options.deadline_ms == INT64_MAX ? interval : NULL), err);
 }
 
+/* Tells of what a new configuration is about to do, or will not do, that its owner may not expect.
+ */
+static bool warn(struct poller *poller, struct arena *arena, struct error *err) {
+    struct rows *rows = db_query(poller->db, "SELECT paidonce.poller_warnings($1)",
+                                 DB_ARGS(mapping_of_orders(arena, &poller->config->orders)), err);
+    for (int i = 0; rows != NULL && i < rows_count(rows); i++) {
+        struct error warning;
+        error_set(&warning, CAUSE_CONFIG, "%s", rows_at(rows, i, 0));
+        announce(&warning);
+    }
+    bool ok = rows != NULL;
+    rows_free(rows);
+    return ok;
+}
+
 /* Hands the database the settings that it needs, such as who handles what, and records that a
  * poller is alive. */
 static bool heartbeat(struct poller *poller, struct error *err) {
@@ -101,7 +116,8 @@ static bool heartbeat(struct poller *poller, struct error *err) {
     struct arena arena = {0};
     bool ok = db_exec(poller->db, "CALL paidonce.heartbeat($1, $2)",
                       DB_ARGS(host.nodename, mapping_of_settings(&arena, poller->config)), err) &&
-              promise(poller, "1 minute", err);
+              promise(poller, "1 minute", err) &&
+              (poller->heartbeat_due_ms != 0 || warn(poller, &arena, err));
     arena_free(&arena);
     if (ok)
         poller->heartbeat_due_ms = clock_ms() + HEARTBEAT_MS;

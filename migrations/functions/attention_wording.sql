@@ -10,7 +10,8 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(a paidonce.attention_items, 
             ELSE ' names an order that did not appear in time' END
         WHEN 'amount_mismatch' THEN concat(money, CASE p.fit
             WHEN 'short' THEN ' is less than the order''s ' || p.owed ELSE ' is not in the order''s currency' END)
-        WHEN 'overpaid' THEN concat(money, ' is more than the order''s ', p.owed)
+        WHEN 'overpaid' THEN concat(money, CASE p.fit WHEN 'short' THEN ' with the other parts' END,
+                                    ' is more than the order''s ', p.owed)
         WHEN 'already_paid' THEN payment || ' arrived for an order that was paid before'
         WHEN 'paid_again' THEN payment || ' pays an order again that was fulfilled and then refunded in full; a' ||
                                ' handler that has done its job is not called again' ||
@@ -46,7 +47,7 @@ $$;
 -- The command that follows that advice. Capitals mark what the person fills in.
 CREATE OR REPLACE FUNCTION paidonce.attention_remedy(a paidonce.attention_items, p paidonce.payments, p_job_id text)
 RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE paidonce.attention_advice(a, p)
+    SELECT coalesce(paidonce.admission_remedy(a), CASE paidonce.attention_advice(a, p)
         WHEN 'attach' THEN
             concat_ws(' ', 'paidonce attach --reason WHY',
                       CASE WHEN p.payment_id LIKE '-%' OR p.order_id LIKE '-%' THEN '--' END,
@@ -57,7 +58,14 @@ RETURNS text LANGUAGE sql STABLE AS $$
         WHEN 'retry' THEN 'paidonce retry ' || p_job_id
         WHEN 'cancel' THEN 'paidonce cancel --reason WHY ' || p_job_id
         WHEN 'wait' THEN 'paidonce-outbox'
-        ELSE 'paidonce resolve --reason WHY ' || a.id END
+        ELSE 'paidonce resolve --reason WHY ' || a.id END)
+$$;
+
+-- For the payment of a connected account, whose item names the setting that admits it; else NULL.
+CREATE OR REPLACE FUNCTION paidonce.admission_remedy(a paidonce.attention_items) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT format('paidonce reprocess --reason WHY %s  # after adding connected_accounts = %s to [source %1$s]',
+                  a.source, paidonce.shell_word(substring(a.detail FROM 'connected_accounts = ([[:graph:]]+)')))
+    WHERE a.reason = 'review' AND a.detail LIKE 'it is from a connected account%'
 $$;
 
 -- What following a piece of advice will do.

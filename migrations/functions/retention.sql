@@ -19,7 +19,11 @@ BEGIN
       AND (event_id, scope) NOT IN (
           SELECT coalesce(e.body_with, e.event_id), e.scope
           FROM paidonce.attention_items a JOIN paidonce.event_log e ON e.event_id = a.event_id AND e.scope = a.scope
-          WHERE a.resolved_at IS NULL AND a.reason IN ('unreadable', 'review'));
+          WHERE a.resolved_at IS NULL AND a.reason IN ('unreadable', 'review')
+          UNION ALL -- the further events that share such an item
+          SELECT coalesce(e.body_with, e.event_id), e.scope
+          FROM paidonce.attention_items a JOIN paidonce.event_log e ON e.subject = a.payment_id AND e.scope = a.scope
+          WHERE a.resolved_at IS NULL AND a.reason = 'review' AND e.decision = 'needs_review');
     UPDATE paidonce.outbox_jobs j SET body = NULL FROM paidonce.event_log e
     WHERE e.received_at > v_from AND e.received_at <= coalesce(v_to, p_until) AND e.forwarded
       AND j.subject = e.event_id AND j.scope = e.scope AND j.scope <> '' AND j.body IS NOT NULL
@@ -137,7 +141,7 @@ CREATE OR REPLACE FUNCTION paidonce.erase_bodies(p_kind text, p_id text) RETURNS
            OR (p_kind = 'account' AND account = p_id)
            OR (p_kind = 'order'
                  AND (scope, event_id) IN (SELECT scope, event_id FROM paidonce.attention_items WHERE order_id = p_id))
-           OR CASE WHEN decision IN ('ignored', 'wrong_mode')
+           OR CASE WHEN decision IN ('ignored', 'wrong_mode', 'needs_review')
                 THEN position(convert_to(to_json(p_id)::text, 'UTF8') IN body) > 0 END
     ), forwarded AS (
         UPDATE paidonce.outbox_jobs SET body = NULL

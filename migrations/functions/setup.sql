@@ -50,6 +50,17 @@ BEGIN
     ON CONFLICT (host) DO UPDATE SET beat_at = now();
 END $$;
 
+-- For a poller that has just handed in its configuration, whose [orders] is p_mapping.
+CREATE OR REPLACE FUNCTION paidonce.poller_warnings(p_mapping jsonb) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT '[orders] has changed, but the old settings hold until you run `paidonce migrate`'
+    FROM paidonce.installation WHERE orders <> p_mapping
+    UNION ALL
+    SELECT format('a new handler now gets %s %s jobs that have waited since %s; `paidonce cancel` stops what is left',
+                  count(*), topic, paidonce.utc(min(run_at)))
+    FROM paidonce.outbox_runs WHERE state = 'unhandled' AND handler = ''
+    GROUP BY topic HAVING min(run_at) < now() - interval '1 hour' AND paidonce.topic_is_handled(topic)
+$$;
+
 -- Called once per connection: refuses a program that is newer than the schema, or in the other mode.
 CREATE OR REPLACE FUNCTION paidonce.handshake(p_revision integer, p_mode text) RETURNS void
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -92,5 +92,5 @@ def part_whose_money_has_gone_does_not_count_in_silence(shop):
     same([shop.send(intent(f"{order}-rest", order, 100)) for order in ("resolved", "charged", "refunded")],
          ["amount_mismatch", "amount_mismatch", "applied"], "the rest")
     shop.send(refund("refunded", "a", 900))
-    same(shop.sql("SELECT payment_id, reason FROM paidonce.attention WHERE order_id = 'refunded'"), "refunded-rest|amount_mismatch", "once a part has gone back")
+    same(shop.sql("SELECT payment_id, reason FROM paidonce.attention WHERE order_id = 'refunded'"), "refunded-rest|amount_mismatch", "after the refund")
     shop.cli("audit")

@@ -272,7 +272,8 @@ def connected_account_is_shown_until_it_is_admitted(shop):
     same([shop.send(enveloped(event, account="acct_1")) for event in events], ["ignored"] + ["needs_review"] * 3, "decisions")
     shop.send(enveloped(session("pi_2", "o1"), account="acct_2"))
     same((shop.state("o1"), shop.count("ledger"), shop.count("attention")), ("pending", 0, 2), "before")
-    assert "connected_accounts = acct_1 " in shop.sql("SELECT cause FROM paidonce.attention WHERE payment_id = 'pi_1'")
+    assert "connected_accounts = acct_1 " in shop.sql("SELECT remedy FROM paidonce.attention WHERE payment_id = 'pi_1'")
+    shop.sql("SELECT paidonce.forget_bodies(now())")  # which spares all that waits to be admitted
 
     shop.config.write_text(shop.config.read_text().replace("# more", "connected_accounts = acct_1"))
     shop.cli("reprocess", "stripe", events[1].id, "--reason", "ours")

@@ -78,3 +78,12 @@ def order_that_an_import_left_unpaid_is_named_and_can_be_attached(shop):
         shop.cli("attach", "stripe", payment, order, "--reason", "nobody has shipped it")
     same((_states(shop), shop.count("outbox"), reasons(shop)), (["paid", "paid"], 2, []), "afterwards")
     shop.cli("audit")
+
+
+def poller_tells_of_a_backlog_and_of_a_mapping_that_is_not_installed(shop):
+    pay(shop.open("qvard", handler="# none"), 3)
+    same(shop.run("paidonce-outbox").stderr, b"", "an ordinary pass")
+    shop.sql("UPDATE paidonce.outbox_runs SET run_at = now() - interval '30 days'")
+    shop.config.write_text(shop.config.read_text().replace("[orders]", "[orders]\nwatch_only = yes") + recorder(shop, "ship", "order.paid"))
+    told = shop.run("paidonce-outbox", expect=0).stderr
+    assert b"a new handler now gets 3 order.paid jobs" in told and b"[orders] has changed" in told, told

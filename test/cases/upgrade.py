@@ -29,7 +29,7 @@ def _migrate(shop):
 
 def _fill(shop):
     """Jobs in every state, orders in every standing, and a request in the spool."""
-    picky = """case $(tail -c 300 "${0%.sh}") in *'"dead"'* | *'"failing"'*) test -e "${0%/*}/go" ;; esac"""
+    picky = """case $(tail -zn 1 "${0%.sh}") in *'"dead"'* | *'"failing"'*) test -e "${0%/*}/go" ;; esac"""
     _open_old(shop, "stripe", "qvard", "prepaid", handler=recorder(shop, "h", "order.paid, payment.refunded, account.low", picky),
               extra="[accounts]\nlow_balance = 15 USD\n[outbox]\nconcurrency = 1\nmax_attempts = 2")
     for order in "dead done shipped failing short stopped twice pending spooled".split():
