@@ -96,11 +96,14 @@ bool act_on_form(struct visit *visit, const struct remedy *remedy, struct error 
     struct json_object *effect = memory_must(json_object_new_object());
     json_add(visit->data, "effect", effect);
     json_add_text(visit->data, "title", remedy->title);
+    json_add_boolean(visit->data, "in_steps", remedy->finish != NULL);
     if (!db_begin(visit->db, DB_WRITE, err))
         return false;
     bool confirmed = false;
     bool ok = answer(visit, remedy, action, effect, &confirmed, err);
     if (!db_end(visit->db, confirmed, err))
         return ok && !confirmed;
+    /* The form is spent by now, so if the rest fails, sending it again would not help. */
+    json_add_boolean(visit->data, "spent", true);
     return remedy->finish == NULL || remedy->finish(visit, action, effect, err);
 }

@@ -184,7 +184,7 @@ static bool reconcile_dry(struct visit *visit, struct action action, struct json
     const char *counts = arena_printf(action.arena, "Compared: %" PRId64 ". Differences: %" PRId64,
                                       run.compared, run.found);
     const char *sequel = run.is_history ? "as the past, with no job and no change to an order"
-                                        : "and its orders are paid and fulfilled";
+                                        : "and each order that it covers is fulfilled";
     json_add_text(
         effect, "outcome",
         arena_printf(

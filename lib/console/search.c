@@ -10,10 +10,15 @@
 
 enum { MOST_CANDIDATES = 20 };
 
-/* The only one, or the only one of which the whole id was given. */
+/* The only one, or the only one of which the whole id was given. Never an order or an account by
+ * its start: 100 may well be another order than 1001. */
 static struct json_object *sole_candidate(struct json_object *data) {
     struct json_object *first = json_row(data, "candidates", 0),
                        *second = json_row(data, "candidates", 1);
+    const char *kind = json_member_text(first, "kind");
+    if ((text_equal(kind, "order") || text_equal(kind, "account")) &&
+        !json_member_integer(first, "is_whole"))
+        return NULL;
     return second == NULL ||
                    json_member_integer(first, "is_whole") > json_member_integer(second, "is_whole")
                ? first

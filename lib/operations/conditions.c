@@ -29,6 +29,8 @@ static const struct trouble_kind conditions[] = {
     {"rejected_signatures",
      "Compare the source's secret with the provider's. The responder's log says why.", NULL, NULL},
     {"unavailable", "The provider will send them again. The responder's log says why.", NULL, NULL},
+    {"unknown_source", "Compare the URL that the provider has with the one to register.", NULL,
+     "setup"},
     {"duplicates", "Look at the provider's list of deliveries; it may not be getting our answers.",
      NULL, NULL},
     {"reconciliation_differences", "Reconcile again to list them, and book what is missing.",
@@ -178,6 +180,10 @@ static void assess_rejections(struct assessment *assessment) {
     struct json_object *row;
     for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++) {
         const char *source = json_member_text(row, "source");
+        if (text_equal(json_member_text(row, "reason"), "unknown_source") &&
+            json_member_integer(row, "last_age_s") <= assessment->given.config->alerts.window_s)
+            add(assessment, "unknown_source", SEVERITY_NOTICE, NULL,
+                "requests came for a source that is not configured");
         if (words_contain(sources, source) || text_equal(source, REJECTION_NO_SOURCE))
             continue;
         *ARENA_PUSH(assessment->given.arena, sources) = source;

@@ -26,18 +26,22 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(a paidonce.attention_items, 
         CASE WHEN p.refunded > 0 AND a.reason <> 'refund_mismatch'
              THEN format('; %s has been refunded', p.refunded) END,
         CASE WHEN taken > 0 THEN format('; %s has been charged back', taken) END,
+        CASE WHEN paidonce.payment_is_disputed(p) THEN '; it is disputed' END,
+        CASE WHEN a.reason = 'amount_mismatch' AND paidonce.payment_is_spare(p)
+             THEN '; the order is paid without it, so refund it' END,
         CASE WHEN paidonce.job_is_unpaid(a.job_seq) THEN '; the order''s money has gone back since' END)
     FROM (SELECT p.amount || coalesce(' ' || p.currency, ''), paidonce.payment_charged_back(p)) AS m (money, taken),
          LATERAL (SELECT coalesce(money, 'a payment')) AS _ (payment)
 $$;
 
 -- What to do about an item: attach, reprocess, retry, cancel, wait or resolve. It is never one that would have an order
--- fulfilled with money that has gone.
+-- fulfilled with money of which most has gone.
 CREATE OR REPLACE FUNCTION paidonce.attention_advice(a paidonce.attention_items, p paidonce.payments) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN a.reason IN ('unknown_order', 'amount_mismatch', 'not_payable') AND NOT paidonce.payment_returned(p)
-             AND paidonce.payment_charged_back(p) <= 0 THEN 'attach'
+             AND paidonce.payment_charged_back(p) <= 0 AND (2 * p.refunded > p.amount) IS NOT TRUE
+             AND NOT paidonce.payment_is_spare(p) THEN 'attach'
         WHEN a.reason = 'unreadable' THEN 'reprocess'
         WHEN a.reason = 'dead_job' THEN CASE WHEN paidonce.job_is_unpaid(a.job_seq) THEN 'cancel' ELSE 'retry' END
         WHEN a.reason = 'order_refused' THEN 'wait'
@@ -80,7 +84,8 @@ CREATE OR REPLACE FUNCTION paidonce.advice_effect(p_advice text) RETURNS text LA
 $$;
 
 -- Whether a job would fulfil an order whose money has gone.
-CREATE OR REPLACE FUNCTION paidonce.job_is_unpaid(p_seq bigint) RETURNS boolean LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION paidonce.job_is_unpaid(p_seq bigint) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM paidonce.outbox_jobs
                    WHERE seq = p_seq AND topic = 'order.paid' AND paidonce.order_lost_money(order_id))
 $$;

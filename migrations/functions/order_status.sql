@@ -4,14 +4,17 @@
 -- may not read the shop's table gets the refusal, and the total as it was when a payment met the order.
 CREATE OR REPLACE FUNCTION paidonce.order_status(p_id text)
 RETURNS TABLE (verdict text, state text, refusal text, total numeric, currency text, paid numeric, refunded numeric,
-               charged_back numeric, missing numeric, fulfilment text) LANGUAGE sql AS $$
+               charged_back numeric, missing numeric, waived numeric, fulfilment text) LANGUAGE sql AS $$
     WITH payment AS (
-        SELECT p.*, paidonce.payment_charged_back(p) AS charged_back, paidonce.payment_kept(p) AS kept
+        SELECT p.*, paidonce.payment_charged_back(p) AS charged_back, paidonce.payment_kept(p) AS kept,
+               paidonce.payment_is_disputed(p) AS is_disputed
         FROM (SELECT DISTINCT * FROM paidonce.subjects_of('order', p_id)) s
         JOIN paidonce.payments p ON p.payment_id = s.subject AND p.scope = s.scope WHERE p.state = 'paid'
     )
     SELECT CASE WHEN o.id IS NULL AND o.refusal IS NULL THEN 'not_in_the_shop'
                 WHEN money.charged_back > 0 THEN 'charged_back'
+                WHEN EXISTS (SELECT FROM payment WHERE is_disputed AND kept > 0) THEN 'disputed'
+                WHEN s.covered AND money.refunded > 0 AND money.kept < known.total THEN 'part_refunded'
                 WHEN s.covered THEN 'paid'
                 WHEN money.paid > 0 AND money.kept <= 0 THEN 'refunded'
                 WHEN money.kept > 0 AND money.kept < known.total THEN 'part_paid'
@@ -21,6 +24,8 @@ RETURNS TABLE (verdict text, state text, refusal text, total numeric, currency t
            o.state, o.refusal, known.total, known.currency, money.paid, money.refunded, money.charged_back,
            CASE WHEN s.covered AND money.charged_back = 0 THEN known.zero
                 WHEN known.total IS NOT NULL THEN greatest(known.total - money.kept, known.zero) END,
+           CASE WHEN s.covered AND money.paid < known.total AND EXISTS (SELECT FROM payment WHERE fit = 'accepted')
+                THEN known.total - money.paid END,
            paidonce.order_fulfilment(p_id)
     FROM paidonce.order_find(p_id) o
     LEFT JOIN paidonce.settlements s ON s.order_id = p_id
@@ -40,9 +45,10 @@ CREATE OR REPLACE FUNCTION paidonce.order_fulfilment(p_id text) RETURNS text LAN
     FROM paidonce.settlements WHERE order_id = p_id AND NOT is_observed
 $$;
 
--- Whether a bank has taken money of a settled order back, or all of it has been refunded.
+-- Whether a bank has taken money of a settled order back, or most of it has been refunded.
 CREATE OR REPLACE FUNCTION paidonce.order_lost_money(p_id text) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT coalesce(bool_or(NOT s.covered OR paidonce.payment_charged_back(p) > 0), false)
+    SELECT coalesce(bool_or(NOT s.covered OR paidonce.payment_charged_back(p) > 0) OR
+                    2 * sum(p.refunded) > sum(p.amount), false)
     FROM paidonce.settlements s
     LEFT JOIN paidonce.payments p ON p.order_id = s.order_id AND paidonce.payment_key(p) = ANY (s.paid_by)
     WHERE s.order_id = p_id
@@ -53,8 +59,26 @@ CREATE OR REPLACE FUNCTION paidonce.payment_kept(p paidonce.payments) RETURNS nu
     SELECT CASE WHEN p.reversed THEN 0 * p.amount ELSE p.amount - p.refunded - paidonce.payment_charged_back(p) END
 $$;
 
+-- The rest run as their owner, as job_is_unpaid does, so that SELECT on the view `attention` is all that a role needs.
+
 -- What disputes have taken of a payment, and not given back.
-CREATE OR REPLACE FUNCTION paidonce.payment_charged_back(p paidonce.payments) RETURNS numeric LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION paidonce.payment_charged_back(p paidonce.payments) RETURNS numeric
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(-sum(amount), 0) FROM paidonce.ledger_entries
     WHERE subject = p.payment_id AND scope = p.scope AND kind LIKE 'chargeback%'
+$$;
+
+-- Whether it has a dispute for which no money has moved yet.
+CREATE OR REPLACE FUNCTION paidonce.payment_is_disputed(p paidonce.payments) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM paidonce.payment_facts
+                   WHERE payment_id = p.payment_id AND scope = p.scope AND fact ~ '^(dispute|chargeback)'
+                   GROUP BY item_id HAVING bool_and(fact = 'dispute'))
+$$;
+
+-- Whether its order is paid by other payments.
+CREATE OR REPLACE FUNCTION paidonce.payment_is_spare(p paidonce.payments) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM paidonce.settlements
+                   WHERE order_id = p.order_id AND covered AND paidonce.payment_key(p) <> ALL (paid_by))
 $$;

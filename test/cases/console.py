@@ -193,7 +193,7 @@ def order_opens_with_where_it_stands(shop):
     assert ("part paid, and not fulfilled by paidonce Total 50.00 EUR Paid 5.00 EUR Refunded 0.00 EUR Charged back 0.00 EUR Missing 45.00 EUR "
             "State in the shop pending") in read(shop, "page=search&q=short")
     assert "tag paid" not in ask(shop, "page=search&q=short")[1].partition("<main")[2]
-    assert "unpaid, and not fulfilled" in read(shop, "page=search&q=unpaid") and "paid, fulfilment done" in read(shop, "page=search&q=o1")
+    assert "unpaid, and not fulfilled" in read(shop, "page=search&q=unpaid") and "part refunded, fulfilment done" in read(shop, "page=search&q=o1")
     same(["by phone" in read(shop, f"page=search&as=order&q={order}") for order in ("77", "other")], [False, True], "whose action it is")
 
     limited = {"PAIDONCE_CONFIG": str(shop.dir / "console.ini")}
@@ -219,6 +219,21 @@ def search_takes_what_a_dashboard_gives(shop):
             assert heading in read(shop, f"page=search&q={quote(text)}"), (text, collected)
         shop.sql("UPDATE paidonce.event_log SET received_at = received_at - interval '1 h'; SELECT paidonce.summarise()")
     same(ask(shop, "page=search&q=" + "x" * 256)[0], 400, "a long id")
+
+
+def search_opens_no_order_by_the_start_of_its_id(shop):
+    shop.open("stripe").order("1001")
+    shop.send(session("pi_1", "1001"))
+    page = read(shop, "page=search&q=100")
+    assert "Ids like" in page and "Total" not in page, page
+    assert "Total" in read(shop, "page=search&q=%231001")
+
+
+def order_that_is_refunded_in_part_is_not_called_paid(shop):
+    shop.open("stripe").order("o1")
+    for sent in (session("pi_1", "o1"), refund("pi_1", "a", 990)):
+        shop.send(sent)
+    assert "part refunded" in read(shop, "page=search&q=o1")
 
 
 def advice_never_ships_an_order_whose_money_has_gone(shop):
@@ -250,3 +265,22 @@ def setup_shows_the_url_and_why_the_schema_is_missing(shop):
     edit_config(shop, "paid = paid", "paid = settled")
     shop.run("paidonce-outbox", expect=0)
     same(shop.sql("SELECT orders->>'paid' FROM paidonce.installation"), "settled", "the mapping")
+
+
+def standing_and_advice_tell_of_waivers_disputes_and_spare_money(shop):
+    shop.open("stripe")
+    for order in ("waived", "disputed", "spare", "gone"):
+        shop.order(order)
+        shop.send(session(order + "_1", order, 400))
+    shop.cli("attach", "stripe", "waived_1", "waived", "--reason", "goodwill")
+    for sent in (dispute("disputed_1", "created", "needs_response", 400), session("spare_2", "spare"), refund("gone_1", "a", 399)):
+        shop.send(sent)
+    assert "Waived by attaching 6.00 EUR" in read(shop, "page=search&q=waived") and "disputed, and not" in read(shop, "page=search&q=disputed")
+    same(shop.sql("SELECT order_id, split_part(remedy, ' ', 2), split_part(cause, '; ', 2) FROM paidonce.attention ORDER BY 1").splitlines(),
+         ["disputed|attach|it is disputed", "gone|resolve|3.99 has been refunded", "spare|resolve|the order is paid without it, so refund it"], "items")
+
+
+def webhook_to_a_mistyped_url_is_a_condition(shop):
+    shop.open("stripe").poll()
+    same(shop.request("strpe")[0], 404, "status")
+    assert "a source that is not configured" in read(shop, "")

@@ -12,7 +12,7 @@ import web
 from browser import ENTER, TAB, Browser
 from cases.console import MARKUP, ask, words
 from rig import ENV, same, tool
-from scenes import edit_config, new_role, reasons
+from scenes import edit_config, holding, new_role, reasons
 from senders import dispute, session
 
 # Those of its words that the page breaks over two lines. An id may be broken.
@@ -108,6 +108,16 @@ def confirmation_holds_only_for_the_effect_that_was_shown(shop):
     page = words(_post(shop, form)[1])
     assert "Something has changed" in page and "Charged back 5.00" in page, page
     same((shop.state("o1"), shop.state("o3"), shop.count("actions")), ("pending", "pending", 0), "the orders")
+
+
+def upload_that_breaks_off_says_so(shop):
+    _open(shop)
+    form = _hidden(_preview(shop, "reconcile", source="stripe", file="id,status,amount,currency,order_id\npi_3,paid,10.00,EUR,o3\n",
+                            **{"skip-orders": "yes"}))
+    with holding(shop, "LOCK paidonce.payments IN EXCLUSIVE MODE"):
+        status, page = _post(shop, form)
+    assert status == 503 and "is incomplete" in page and "send the form again" not in page, words(page)
+    assert "may be incomplete" in _post(shop, form)[1]
 
 
 def form_is_refused_without_its_token_origin_or_reason(shop):

@@ -155,6 +155,16 @@ def build_refuses_to_upgrade_a_postgresql_server(shop):
         same((done.returncode, (shop.dir / "installed").exists()), (status, status == 0), upgraded)
 
 
+def dropin_finds_a_web_folder_per_domain_or_says_that_it_found_none(shop):
+    unpack(shop, shop.dir)
+    (shop.dir / "public_html/hooks/.htaccess").rename(shop.dir / "access")
+    assert "no webhook can arrive" in cron(shop.dir)
+    hooks = shop.dir / "domains/shop.example/public_html/hooks"
+    hooks.mkdir(parents=True)
+    (shop.dir / "access").rename(hooks / ".htaccess")
+    same((cron(shop.dir), (hooks / "paidonce.fcgi").exists()), ("", True), "the mail, and the responder")
+
+
 def dropin_under_cgid(shop):
     hosted(shop, ["cgid"])
 

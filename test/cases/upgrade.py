@@ -160,3 +160,12 @@ def order_rests_on_the_payment_that_stands(shop):
     assert "one payment counts once" in shop.cli("attach", "stripe", "second", "other", "--reason", "x", expect=1)
     same(shop.sql("SELECT payment_id FROM paidonce.outbox WHERE topic = 'order.paid'"), "second", "the job that is still to run")
     shop.cli("audit")
+
+
+def role_that_may_only_read_the_views_still_can(shop):
+    _fill(shop)
+    role = new_role(shop, "reader")
+    shop.sql(f"GRANT USAGE ON SCHEMA paidonce TO {role}; GRANT SELECT ON {', '.join('paidonce.' + view for view in VIEWS)} TO {role}")
+    _migrate(shop)
+    for view in VIEWS:
+        assert shop.sql(f"TABLE paidonce.{view}", role=role), view
