@@ -34,9 +34,7 @@ END $$;
 
 -- Whether a short payment can no longer help to settle its order: a person has dealt with it, or it is charged back.
 CREATE OR REPLACE FUNCTION paidonce.part_is_spent(p paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT paidonce.payment_is_resolved(p) OR (p.has_facts AND 0 > (
-        SELECT coalesce(sum(amount), 0) FROM paidonce.ledger_entries
-        WHERE subject = p.payment_id AND scope = p.scope AND kind LIKE 'chargeback%'))
+    SELECT paidonce.payment_is_resolved(p) OR (p.has_facts AND paidonce.payment_charged_back(p) > 0)
 $$;
 
 -- Whether a person has dealt with a payment that did not pay its order.
