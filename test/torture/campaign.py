@@ -17,7 +17,7 @@ from torture.trouble import REFUSING_TRIGGER, Trouble
 
 
 def rows(shop, query):
-    return [line.split("|") for line in shop.sql(query, timeout=900).splitlines()]
+    return [line.split("|") for line in shop.sql(query).splitlines()]
 
 
 def judge(shop, errands, sent):
@@ -45,7 +45,7 @@ def judge(shop, errands, sent):
         yield "audit: " + audit.stdout[:300] + audit.stderr
 
 
-def campaign(shop, events, kills, seed, build=BUILD, upgrade_from=None):
+def campaign(shop, events, kills, seed, build=BUILD, upgrade_from=None, progress=lambda faults_done: None):
     """Returns what happened, as counts, and each broken promise. With `upgrade_from`, that build has the first half."""
     dice, subscribers = random.Random(seed), subscribed.Subscribers()
     with api("mollie") as server:
@@ -53,13 +53,13 @@ def campaign(shop, events, kills, seed, build=BUILD, upgrade_from=None):
         # The source of Stripe comes last, so that these can begin with one more of its settings.
         new_sections = (f"subscriptions = yes\n{server.section}fetches_per_second = 1000\n{subscribed.HANDLER}[handler hang]\ntopics = payment.*\n"
                         f"exec = {shop.script('hang.sh', f'while [ -e {shop.dir}/hang ]; do sleep 0.1; done')}\n")
-        shop.build = upgrade_from or build
+        shop.build, shop.query_timeout_s = upgrade_from or build, 900
         _open(shop, len(errands), "" if upgrade_from else new_sections)
         faults, sent, trouble = Faults(shop, dice), Senders(shop), Trouble(shop, dice)
         plan = faults.plan(kills)
         if upgrade_from:
             plan.insert(kills // 2, lambda: faults.upgrade(build, new_sections))
-        held_up = _strike(plan, deliveries, faults, sent, trouble, is_new=lambda: shop.build == build)
+        held_up = _strike(plan, deliveries, faults, sent, trouble, is_new=lambda: shop.build == build, progress=progress)
         faults.settle()
     return ({"events": len(errands), "subscriptions": len(subscribers.lives), **sent.counts, **faults.counts, **trouble.counts,
              "orders paid in parts": len({errand.order for errand in errands if not errand.is_enough})},
@@ -75,7 +75,7 @@ def _open(shop, orders, sections):
                         INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(0, {orders}) n""")
 
 
-def _strike(plan, deliveries, faults, sent, trouble, is_new):
+def _strike(plan, deliveries, faults, sent, trouble, is_new, progress):
     """Each fault strikes within its own share of the deliveries. Returns the violations that are seen meanwhile."""
     held_up, sending = [], collections.deque()
     troubled = range(2, len(plan), max(10, len(plan) // 50))  # at most about 50 shares, since each stalls the senders for seconds
@@ -86,6 +86,7 @@ def _strike(plan, deliveries, faults, sent, trouble, is_new):
                 share = [pool.submit(sent.deliver, errand, faults.dice.random() < 0.02) for errand in errands]
                 share[len(share) // 3].result()
             fault()
+            progress(n + 1)
             if is_new():
                 faults.hurry_notices()
             sending += share
