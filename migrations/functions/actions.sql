@@ -82,23 +82,20 @@ BEGIN
     RETURN o;
 END $$;
 
--- Lets a payment leave its locked order, unless that is settled and has no other payment to stand on.
+-- Lets a payment leave its locked order, unless that is settled and its other payments are not enough.
 CREATE OR REPLACE FUNCTION paidonce.payment_release(p paidonce.payments, o paidonce.shop_order) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     s paidonce.settlements := (SELECT t FROM paidonce.settlements t WHERE order_id = o.id);
-    v_other paidonce.payments := (
-        SELECT q FROM paidonce.payments q
-        WHERE order_id = o.id AND paidonce.payment_key(q) <> paidonce.payment_key(p) AND paidonce.payment_covers(q)
-        ORDER BY matched_at LIMIT 1);
+    v_others paidonce.cover := paidonce.order_cover(o.id, NULL, p_without => paidonce.payment_key(p));
 BEGIN
     IF s.order_id IS NULL OR
        paidonce.payment_key(p) <> ALL (coalesce((paidonce.order_cover(o.id, s.paid_by)).paid_by, s.paid_by)) THEN
         RETURN;
-    ELSIF v_other.payment_id IS NULL THEN
+    ELSIF v_others.paid_by IS NULL THEN
         RAISE 'payment % is what pays order %, and one payment counts once', p.payment_id, o.id USING ERRCODE = 'PO002';
     END IF;
-    PERFORM paidonce.settlement_rest_on(s, v_other);
+    PERFORM paidonce.settlement_rest_on(s, v_others);
 END $$;
 
 -- A person makes one job due now, or with NULL every dead one, with its full number of attempts. Returns the jobs that

@@ -5,12 +5,14 @@
 --   2. the earliest payment that is enough alone
 --   3. the earliest short ones that are enough together, net of their refunds
 --   4. those payments, if any money of theirs is left: refunding a part is like refunding part of one payment
-CREATE OR REPLACE FUNCTION paidonce.order_cover(p_order_id text, p_paid_by text[]) RETURNS paidonce.cover
-LANGUAGE plpgsql STABLE AS $$
+-- The payment whose key is p_without does not count.
+CREATE OR REPLACE FUNCTION paidonce.order_cover(p_order_id text, p_paid_by text[], p_without text DEFAULT NULL)
+RETURNS paidonce.cover LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_standing paidonce.payments[] := ARRAY(
         SELECT p FROM paidonce.payments p
-        WHERE order_id = p_order_id AND fit <> 'currency' AND NOT paidonce.payment_returned(p) ORDER BY matched_at);
+        WHERE order_id = p_order_id AND fit <> 'currency' AND NOT paidonce.payment_returned(p)
+          AND paidonce.payment_key(p) IS DISTINCT FROM p_without ORDER BY matched_at);
     v_so_far paidonce.payments[] := ARRAY(SELECT p FROM unnest(v_standing) p
                                           WHERE paidonce.payment_key(p) = ANY (p_paid_by));
     v_other paidonce.payments[];

@@ -30,7 +30,7 @@ BEGIN
     ELSIF NOT s.covered THEN
         SELECT * INTO outcome, o.refusal FROM paidonce.settlement_restore(s, o, c, p.is_silent);
     ELSIF c.paid_by <> s.paid_by THEN
-        PERFORM paidonce.settlement_rest_on(s, c.payer, c.paid_by);
+        PERFORM paidonce.settlement_rest_on(s, c);
     END IF;
     refusal := o.refusal;
     IF refusal IS NULL THEN
@@ -118,7 +118,7 @@ BEGIN
     SET covered = true, refunded = false, previous_state = NULL,
         paid_again = paid_again OR (NOT c.paid_by && s.paid_by AND paidonce.job_has_begun(v_job))
     WHERE order_id = s.order_id;
-    PERFORM paidonce.job_revive(v_job), paidonce.settlement_rest_on(s, c.payer, c.paid_by);
+    PERFORM paidonce.job_revive(v_job), paidonce.settlement_rest_on(s, c);
 END $$;
 
 -- Takes back in the shop's row what a refund did to it. Gives NULLs if the shop has closed the order since.
@@ -138,15 +138,14 @@ BEGIN
     RETURN o;
 END $$;
 
--- From now on the order stands on `p`, or on these parts. If a handler is still to fulfil it, the job says so too.
-CREATE OR REPLACE FUNCTION paidonce.settlement_rest_on(s paidonce.settlements, p paidonce.payments,
-                                                       p_paid_by text[] DEFAULT NULL) RETURNS void
+-- From now on the order stands on this cover. If a handler is still to fulfil it, the job says so too.
+CREATE OR REPLACE FUNCTION paidonce.settlement_rest_on(s paidonce.settlements, c paidonce.cover) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    p paidonce.payments := c.payer;
     v_job bigint := paidonce.fulfilment_job(s.order_id);
 BEGIN
-    UPDATE paidonce.settlements SET paid_by = coalesce(p_paid_by, ARRAY[paidonce.payment_key(p)])
-    WHERE order_id = s.order_id;
+    UPDATE paidonce.settlements SET paid_by = c.paid_by WHERE order_id = s.order_id;
     UPDATE paidonce.outbox_jobs
     SET source = p.source, event_id = p.paid_event, payment_id = p.payment_id, amount = p.amount, currency = p.currency
     WHERE seq = v_job AND EXISTS (SELECT FROM paidonce.outbox_runs WHERE job_seq = v_job AND ended_at IS NULL);

@@ -34,6 +34,19 @@ def payment_that_is_enough_alone_leaves_a_short_one_flagged(shop):
          ("paid", "later|10.00", []), "once the full one is refunded")
 
 
+def payment_may_leave_an_order_whose_parts_are_enough(shop):
+    shop.open("stripe").order("o1")
+    shop.order("o2")
+    for event in (intent("full", "o1"), intent("first", "o1", 400)):
+        shop.send(event)
+    assert "counts once" in shop.cli("attach", "stripe", "full", "o2", "--reason", "x", expect=1)
+    shop.send(intent("rest", "o1", 600))
+    shop.cli("attach", "stripe", "full", "o2", "--reason", "x")
+    same((shop.sql("SELECT order_id, payment_id, amount FROM paidonce.outbox ORDER BY 1").split(), shop.state("o1"), shop.state("o2"), reasons(shop)),
+         (["o1|rest|10.00", "o2|full|10.00"], "paid", "paid", []), "afterwards")
+    shop.cli("audit")
+
+
 def parts_that_are_too_much_or_for_a_closed_order_are_flagged(shop):
     shop.open("stripe").order("o1")
     shop.order("closed", state="cancelled")
