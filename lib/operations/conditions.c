@@ -42,6 +42,10 @@ static const struct trouble_kind conditions[] = {
     {"notices_flooded",
      "Real payments are booked from the API's list meanwhile. Block the sender at the web server.",
      NULL, NULL},
+    {"old_notices",
+     "See that the poller runs. If the source was renamed, removed or given another provider, put "
+     "it back until they are fetched.",
+     "paidonce check", "setup"},
     {"bad_notices", "If they are the provider's, mend its file. The responder's log says why.",
      NULL, NULL},
     {"no_amount_check", "Set amount_column or amount_sql in [orders].", NULL, NULL},
@@ -156,6 +160,7 @@ static void assess_notices(struct assessment *assessment) {
     struct json_object *row;
     for (size_t i = 0; (row = json_row(assessment->status, "notices", i)) != NULL; i++) {
         const char *source = json_member_text(row, "source");
+        int64_t overdue_s = json_member_integer(row, "overdue_s");
         if (json_member_text(row, "error") != NULL)
             add(assessment, "notices_failing", SEVERITY_NOTICE, source,
                 arena_printf(arena, "notices that could not be fetched: %" PRId64 " (%s)",
@@ -164,6 +169,9 @@ static void assess_notices(struct assessment *assessment) {
             add(assessment, "notices_flooded", SEVERITY_ALERT, source,
                 arena_printf(arena, "made-up notices are coming in; %" PRId64 " wait",
                              json_member_integer(row, "waiting")));
+        else if (overdue_s >= assessment->given.config->alerts.job_age_s)
+            add(assessment, "old_notices", SEVERITY_ALERT, source,
+                arena_printf(arena, "a notice is not fetched after %" PRId64 " s", overdue_s));
     }
 }
 

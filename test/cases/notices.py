@@ -100,9 +100,14 @@ def notice_outlasts_a_configuration_that_cannot_fetch_it(shop):
             told = shop.run("paidonce-outbox", expect=1).stderr.decode()
             assert said in told and shop.count("notices") == 1, told
             _hurry(shop)
+        shop.config.write_text(whole.replace("[source mollie]", "[source renamed]"))
+        for minutes, is_old in ((29, False), (31, True)):
+            shop.sql(f"UPDATE paidonce.notices SET due_at = now() - interval '{minutes} minutes'")
+            shop.poll()
+            same("old_notices" in _conditions(shop), is_old, f"whether it is told after {minutes} minutes without its source")
         shop.config.write_text(whole)
         shop.poll()
-        same((shop.state("o1"), len(server.fetches())), ("paid", 1), "the order, and the fetches")
+        same((shop.state("o1"), len(server.fetches()), _conditions(shop)), ("paid", 1, []), "the order, the fetches and the conditions")
 
 
 def only_a_person_ends_a_notice_that_keeps_failing(shop):
@@ -304,6 +309,22 @@ def outage_spools_unsigned_notices_only_within_their_share(shop):
             shop.run("paidonce-outbox", expect=0)
             same(([shop.state(order) for order in (f"{turn}1", f"{turn}2", "q1")], requests(shop)), (["paid"] * 3, []), "after one pass")
         assert shop.log().count("source=mollie") < 70, "the log has a line for each"
+
+
+def spooled_notice_that_finds_no_room_stays_only_if_it_is_signed(shop):
+    with api("mollie") as server:
+        shop.open(extra=server.section)
+        for lane in ("stranger", "signed"):
+            crowd(shop, 10000, lane=lane)
+        shop.sql("UPDATE paidonce.notices SET due_at = now() + interval '1 hour'")
+        _paid(shop, server, "o1")
+        with shop.postgres.stopped():
+            same([decide(shop, mollie("tr_other")), decide(shop, notices.mollie_signed({"entityId": "tr_o1"}))], [503, 503], "answers")
+        shop.poll(expect=1)
+        same((len(requests(shop)), shop.count("notices")), (1, 20000), "files and notices")
+        shop.sql("DELETE FROM paidonce.notices; DELETE FROM paidonce.notice_lanes")
+        shop.poll()
+        same((requests(shop), server.fetches(), shop.state("o1")), ([], ["/v2/payments/tr_o1"], "paid"), "once there is room")
 
 
 def responder_and_console_need_only_their_grants(shop):
