@@ -92,7 +92,7 @@ RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS
         LEFT JOIN LATERAL (
             SELECT * FROM paidonce.payment_facts WHERE payment_id = r.payment AND scope = p_scope
             AND (fact = r.fact OR -- as in twin_facts
-                 ARRAY[fact::text, r.fact] <@ '{refund,chargeback}' AND event_id !~ '^(lookup|file):')
+                 ARRAY[fact::text, r.fact] <@ '{refund,chargeback}' AND NOT paidonce.twin_was_read(event_id))
             AND item_id = (SELECT coalesce(paidonce.twin_known(p_scope, r.payment, r.fact, r.id, true), r.id))
             AND p.has_facts ORDER BY fact <> r.fact LIMIT 1) f ON true
         WHERE r.fact ~ '^(refund|chargeback)'

@@ -37,9 +37,8 @@ BEGIN
                                 'outbox_attempts', 'heartbeats', 'attention_items', 'attention', 'actions',
                                 'reconciliations', 'marks', 'delivery_hours', 'money_hours', 'aliases',
                                 'balance_lines', 'balance_counted', 'balance_movements', 'fees', 'payouts',
-                                'stray_entries',
-                                'subscriptions',
-                                'subscription_states', 'invoices', 'invoice_payments', 'notices', 'notice_lanes')
+                                'stray_entries', 'subscriptions', 'subscription_states', 'invoices', 'invoice_payments',
+                                'notices', 'notice_lanes')
               AND attname NOT IN ('body', 'request', 'sender', 'recipient', 'text')
             GROUP BY c.oid
         LOOP

@@ -11,6 +11,11 @@ CREATE OR REPLACE FUNCTION paidonce.twin_is_row(p_event_id text) RETURNS boolean
     SELECT p_event_id LIKE 'file:%' OR paidonce.twin_is_api_row(p_event_id)
 $$;
 
+-- Whether paidonce read the event itself, in an export or in any answer of an API.
+CREATE OR REPLACE FUNCTION paidonce.twin_was_read(p_event_id text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT p_event_id LIKE 'file:%' OR p_event_id LIKE 'lookup:%'
+$$;
+
 -- The event's facts as they are stored. A list or an export may call a chargeback what the webhook of the same id calls
 -- a refund, or the reverse. The first to come stands.
 CREATE OR REPLACE FUNCTION paidonce.twin_facts(e paidonce.event) RETURNS text[] LANGUAGE plpgsql AS $$
@@ -21,7 +26,7 @@ BEGIN
     RETURN coalesce((
         SELECT ARRAY[fact::text] FROM paidonce.payment_facts
         WHERE payment_id = e.payment_id AND scope = e.scope AND fact IN ('refund', 'chargeback') AND item_id = e.item_id
-          AND (event_id ~ '^(lookup|file):') <> (e.event_id ~ '^(lookup|file):')
+          AND paidonce.twin_was_read(event_id) <> paidonce.twin_was_read(e.event_id)
         ORDER BY fact <> e.facts[1] LIMIT 1), e.facts);
 END $$;
 
