@@ -8,8 +8,8 @@
 #include "console/multipart.h"
 #include "console/pages.h"
 #include "console/token.h"
+#include "document/form.h"
 #include "http/journal.h"
-#include "provider/form.h"
 
 enum {
     QUERY_TIMEOUT_MS = 15000,

@@ -1,7 +1,7 @@
 #include "console/visit.h"
 
 #include "base/timestamp.h"
-#include "provider/document.h"
+#include "document/document.h"
 
 #include <string.h>
 

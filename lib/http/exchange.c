@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "document/document.h"
+#include "document/form.h"
 #include "http/alarm.h"
-#include "provider/document.h"
-#include "provider/form.h"
 
 #include <string.h>
 #include <unistd.h>

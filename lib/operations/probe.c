@@ -4,9 +4,9 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "net/client.h"
-#include "provider/sample.h"
 #include "provider/verify.h"
 #include "reconcile/api.h"
+#include "sample/sample.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

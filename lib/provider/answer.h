@@ -2,7 +2,7 @@
 #ifndef PROVIDER_ANSWER_H
 #define PROVIDER_ANSWER_H
 
-#include "provider/document.h"
+#include "document/document.h"
 #include "signature/signed_text.h"
 
 struct answer {

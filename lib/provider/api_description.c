@@ -1,6 +1,6 @@
 #include "provider/api_description.h"
 
-#include "provider/placeholder.h"
+#include "document/placeholder.h"
 
 #include <json-c/json.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_API_DESCRIPTION_H
 #define PROVIDER_API_DESCRIPTION_H
 
-#include "provider/expression.h"
+#include "document/expression.h"
 #include "signature/signature.h"
 
 /* As `for_each`: the list is asked about each order that is still to be paid. */

@@ -4,7 +4,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/timestamp.h"
-#include "provider/placeholder.h"
+#include "document/placeholder.h"
 
 #include <stdlib.h>
 

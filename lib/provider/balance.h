@@ -3,7 +3,7 @@
 #ifndef PROVIDER_BALANCE_H
 #define PROVIDER_BALANCE_H
 
-#include "provider/expression.h"
+#include "document/expression.h"
 
 enum balance_kind {
     BALANCE_PAYMENT,

@@ -1,8 +1,8 @@
 #include "provider/canonical.h"
 
 #include "base/json.h"
-#include "provider/document.h"
-#include "provider/form.h"
+#include "document/document.h"
+#include "document/form.h"
 #include "signature/message.h"
 
 #include <ctype.h>

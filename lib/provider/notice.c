@@ -1,8 +1,8 @@
 #include "provider/notice.h"
 
 #include "base/json.h"
+#include "document/form.h"
 #include "provider/event.h"
-#include "provider/form.h"
 
 #include <regex.h>
 #include <string.h>

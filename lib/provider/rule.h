@@ -2,8 +2,8 @@
 #ifndef PROVIDER_RULE_H
 #define PROVIDER_RULE_H
 
-#include "provider/condition.h"
-#include "provider/expression.h"
+#include "document/condition.h"
+#include "document/expression.h"
 #include "provider/fact.h"
 
 struct rule {

@@ -2,8 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
+#include "document/form.h"
 #include "provider/canonical.h"
-#include "provider/form.h"
 
 enum {
     /* The memory that a stranger's body may take. A full batch of real events takes a third. */

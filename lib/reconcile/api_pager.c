@@ -2,9 +2,9 @@
 
 #include "base/encoding.h"
 #include "base/timestamp.h"
+#include "document/form.h"
+#include "document/placeholder.h"
 #include "provider/api_object.h"
-#include "provider/form.h"
-#include "provider/placeholder.h"
 #include "reconcile/api.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/progress.h"
-#include "provider/sample.h"
 #include "reconcile/sheet.h"
+#include "sample/sample.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

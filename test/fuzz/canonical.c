@@ -2,9 +2,9 @@
  * body itself is, so that two bodies with one signature cannot read differently. */
 #include "provider/canonical.h"
 #include "base/json.h"
+#include "document/document.h"
+#include "document/form.h"
 #include "fuzz.h"
-#include "provider/document.h"
-#include "provider/form.h"
 
 static bool same(struct span a, struct span b) {
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;

@@ -1,5 +1,5 @@
 /* Form bodies and query strings. What is read must write itself as a form that can be read. */
-#include "provider/form.h"
+#include "document/form.h"
 #include "base/json.h"
 #include "fuzz.h"
 

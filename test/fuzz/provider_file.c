@@ -1,6 +1,6 @@
 /* A provider file, a NUL, and a body to read by it. */
 #include "fuzz.h"
-#include "provider/sample.h"
+#include "sample/sample.h"
 
 static void fuzz(struct arena *arena, struct span input) {
     struct provider provider;

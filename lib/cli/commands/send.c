@@ -2,8 +2,8 @@
 #include "base/encoding.h"
 #include "cli/list_flags.h"
 #include "net/client.h"
-#include "provider/sample_life.h"
 #include "report/table.h"
+#include "sample/subscription_life.h"
 #include "store/certificates.h"
 
 enum { TIMEOUT_MS = 15000, ANSWER_BYTES = 1024, SAMPLE_KEY_LIFE_S = 300 };

@@ -1,4 +1,4 @@
-#include "provider/form.h"
+#include "document/form.h"
 
 #include "base/encoding.h"
 #include "base/json.h"

@@ -1,7 +1,7 @@
 /* Signed sample requests, made by running a provider's rules backwards, so that any provider file
  * can be tried without its provider. */
-#ifndef PROVIDER_SAMPLE_H
-#define PROVIDER_SAMPLE_H
+#ifndef SAMPLE_SAMPLE_H
+#define SAMPLE_SAMPLE_H
 
 #include "provider/event.h"
 #include "signature/signature.h"

@@ -1,9 +1,9 @@
 /* Text of a provider file with values to fill in: /v1/refunds?charge={id}, refund.{/status}. */
-#ifndef PROVIDER_PLACEHOLDER_H
-#define PROVIDER_PLACEHOLDER_H
+#ifndef DOCUMENT_PLACEHOLDER_H
+#define DOCUMENT_PLACEHOLDER_H
 
 #include "base/text.h"
-#include "provider/document.h"
+#include "document/document.h"
 
 struct placeholder {
     const char *name;

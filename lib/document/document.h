@@ -1,6 +1,6 @@
 /* A parsed body, and the items in it that each make one event. */
-#ifndef PROVIDER_DOCUMENT_H
-#define PROVIDER_DOCUMENT_H
+#ifndef DOCUMENT_DOCUMENT_H
+#define DOCUMENT_DOCUMENT_H
 
 #include "base/buffer.h"
 #include "base/error.h"

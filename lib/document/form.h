@@ -1,6 +1,6 @@
 /* Bodies of the type application/x-www-form-urlencoded, as flat JSON objects of text. */
-#ifndef PROVIDER_FORM_H
-#define PROVIDER_FORM_H
+#ifndef DOCUMENT_FORM_H
+#define DOCUMENT_FORM_H
 
 #include "base/buffer.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
-#include "provider/document.h"
+#include "document/document.h"
 
 #include "base/text.h"
-#include "provider/form.h"
+#include "document/form.h"
 
 #include <ctype.h>
 #include <errno.h>

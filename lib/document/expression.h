@@ -2,12 +2,12 @@
  *
  *     /data/id + /status | @id | "none"
  */
-#ifndef PROVIDER_EXPRESSION_H
-#define PROVIDER_EXPRESSION_H
+#ifndef DOCUMENT_EXPRESSION_H
+#define DOCUMENT_EXPRESSION_H
 
 #include "base/settings.h"
+#include "document/condition.h"
 #include "money/amount.h"
-#include "provider/condition.h"
 
 enum { ID_BYTES = 255 };
 

@@ -1,4 +1,4 @@
-#include "provider/expression.h"
+#include "document/expression.h"
 
 #include "base/encoding.h"
 

@@ -1,6 +1,6 @@
-#include "provider/placeholder.h"
+#include "document/placeholder.h"
 
-#include "provider/condition.h"
+#include "document/condition.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "provider/condition.h"
+#include "document/condition.h"
 
 #include "money/amount.h"
 

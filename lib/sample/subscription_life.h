@@ -1,8 +1,8 @@
 /* A sample subscription's life, as the samples that would tell of it. */
-#ifndef PROVIDER_SAMPLE_LIFE_H
-#define PROVIDER_SAMPLE_LIFE_H
+#ifndef SAMPLE_SUBSCRIPTION_LIFE_H
+#define SAMPLE_SUBSCRIPTION_LIFE_H
 
-#include "provider/sample.h"
+#include "sample/sample.h"
 
 enum { LIFE_STEPS = 5 };
 extern const char *const life_steps[LIFE_STEPS];

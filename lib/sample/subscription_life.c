@@ -1,4 +1,4 @@
-#include "provider/sample_life.h"
+#include "sample/subscription_life.h"
 
 #include "base/timestamp.h"
 

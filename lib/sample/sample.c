@@ -1,7 +1,7 @@
-#include "provider/sample.h"
+#include "sample/sample.h"
 
 #include "base/encoding.h"
-#include "provider/form.h"
+#include "document/form.h"
 #include "provider/verify.h"
 
 #include <json-c/json.h>

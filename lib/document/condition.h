@@ -5,11 +5,11 @@
  *     /captured < /amount             /currency == /price/currency
  *
  * A * in place of a list's index stands for each of its elements. */
-#ifndef PROVIDER_CONDITION_H
-#define PROVIDER_CONDITION_H
+#ifndef DOCUMENT_CONDITION_H
+#define DOCUMENT_CONDITION_H
 
 #include "base/settings.h"
-#include "provider/document.h"
+#include "document/document.h"
 
 enum comparison {
     COMPARE_IS,
