@@ -31,6 +31,12 @@ static struct reread read_again(struct action action, const struct rechecking *r
                                        reprocess_signed_id(&source->provider, holder))};
 }
 
+/* Whether it is the event with that id, or a second one that a `besides` rule makes of that. */
+static bool is_or_accompanies(const struct event *event, const char *id) {
+    const char *rest = text_after(event->id, id);
+    return rest != NULL && (*rest == '\0' || *rest == EVENT_COMPANION_MARK);
+}
+
 static bool report(struct action action, struct rechecking *run, const struct finding *finding,
                    struct error *err) {
     ++*(finding->obstacle ? &run->unchecked : &run->differing);
@@ -73,8 +79,7 @@ static bool recheck_payment(struct action action, struct rechecking *run, const 
         const char *id = rows_text(stored, row, "event_id");
         for (size_t i = 0; i < body.events.count; i++) {
             const struct event *event = &body.events.items[i];
-            const char *rest = text_after(event->id, id);
-            if (rest != NULL && (*rest == '\0' || *rest == EVENT_COMPANION_MARK))
+            if (is_or_accompanies(event, id))
                 json_object_array_add(events, store_event_json(action.arena, &body.arrival, event));
         }
     }
@@ -99,7 +104,7 @@ static bool recheck_stray(struct action action, struct rechecking *run, const ch
     for (size_t i = 0; ok && i < body.events.count; i++) {
         const struct event *event = &body.events.items[i];
         if (event->verdict != VERDICT_NONE || event->fields[FIELD_PAYMENT] == NULL ||
-            !(is_renamed || text_after(event->id, event_id)))
+            !(is_renamed || is_or_accompanies(event, event_id)))
             continue;
         struct json_object *one = memory_must(json_object_new_array());
         json_object_array_add(one, store_event_json(action.arena, &body.arrival, event));

@@ -1,7 +1,8 @@
 """`reprocess --recheck`, on what the first release really booked."""
 from decimal import Decimal
 
-from gateways import SIGNERS, adyen, adyen_about, adyen_item, btcpay, lemon, polar, polar_refund, razorpay, shopify, shopify_dispute, source
+from gateways import (SIGNERS, adyen, adyen_about, adyen_item, btcpay, gocardless, gocardless_item, lemon, polar, polar_refund, razorpay,
+                      shopify, shopify_dispute, source)
 from release import first_release
 from rig import BUILD, same
 from senders import BEFORE_BASIL, charge, dispute, enveloped, intent, refund, session
@@ -117,6 +118,20 @@ def what_a_person_recorded_stays(shop):
     shop.send(session("pi_1", "o1", 900))
     shop.cli(*"record stripe refund --payment pi_1 --id r --amount 2 --currency EUR --reason seen".split())
     same((shop.cli("reprocess", "stripe", "--recheck", "--apply"), shop.net()), ("Corrected: 0; could not be checked: 0.\n", 8), "result")
+
+
+def named_event_of_a_batch_is_the_only_one_booked(shop):
+    """The other's id starts with its own."""
+    rules, usual = shop.dir / "own.ini", "[provider]\nformat = 1\nextends = gocardless\n"
+    rules.write_text(usual + "[rule confirmed]\ntype = payments:confirmed\nfact = none\n")
+    shop.open(extra=source("gocardless").replace("= gocardless", "= own.ini"))
+    shop.order("o1")
+    shop.order("o10")
+    batch = gocardless(*({**gocardless_item("confirmed", f"PM{n}", f"o{n}"), "id": f"EV{n}"} for n in (1, 10)))
+    same(shop.send(batch), "ignored", "the batch")
+    rules.write_text(usual)
+    shop.cli("reprocess", "gocardless", "EV1", "--recheck", "--apply")
+    same(shop.sql(FULFILMENTS), "o1", "what is fulfilled")
 
 
 def payment_without_all_its_bodies_is_left_alone(shop):
