@@ -90,6 +90,7 @@ void command_print(const struct invocation *call, const char *template, struct j
         template_print(template, data);
 }
 
+/* The manual page and the completion find a command by the two spaces after its name. */
 static void print_overview(FILE *out) {
     static const char *const headings[GROUP_COUNT] = {"Set up and try out", "Look", "Put right"};
     fputs("Usage: paidonce COMMAND [OPTION]... [OPERAND]...\n"
@@ -99,7 +100,7 @@ static void print_overview(FILE *out) {
         fprintf(out, "\n%s:\n", headings[group]);
         for (size_t i = 0; i < COUNT(commands); i++)
             if (commands[i]->group == group)
-                fprintf(out, "  %-11s %.*s\n", commands[i]->usage.name,
+                fprintf(out, "  %-13s  %.*s\n", commands[i]->usage.name,
                         (int)strcspn(commands[i]->usage.summary, "\n"), commands[i]->usage.summary);
     }
     fputs("\nExamples:\n  paidonce migrate\n  paidonce show A-1001\n  paidonce show --help\n", out);

@@ -3,7 +3,7 @@ import re
 import shutil
 import subprocess
 
-from rig import BUILD, ORDERS_SECTION, same
+from rig import BUILD, ORDERS_SECTION, ROOT, same
 from senders import SECRETS, qvard
 
 SOURCE = f"[source qvard]\nprovider = qvard\nsecret = {SECRETS['qvard']}\n"
@@ -89,7 +89,7 @@ def it_is_found_above_the_program_except_in_an_open_folder(shop):
 
 def every_command_explains_itself(shop):
     commands = re.findall(r"^  (\w+) {2,}[A-Z]", shop.cli("--help"), re.M)
-    assert len(commands) > 15, commands
+    same(sorted(commands), sorted(path.stem for path in (ROOT / "lib/cli/commands").glob("*.c")), "commands, as the manual and the completion find them")
     for command in commands:
         assert f"\n  paidonce {command}" in shop.cli(command, "--help").split("Examples:")[1], command
         assert "unknown option --nonsense" in shop.cli(command, "--nonsense", expect=2)
