@@ -80,7 +80,7 @@ static bool recheck_payment(struct action action, struct rechecking *run, const 
         for (size_t i = 0; i < body.events.count; i++) {
             const struct event *event = &body.events.items[i];
             if (is_or_accompanies(event, id))
-                json_object_array_add(events, store_event_json(action.arena, &body.arrival, event));
+                json_append(events, store_event_json(action.arena, &body.arrival, event));
         }
     }
     rows_free(stored);
@@ -107,7 +107,7 @@ static bool recheck_stray(struct action action, struct rechecking *run, const ch
             !(is_renamed || is_or_accompanies(event, event_id)))
             continue;
         struct json_object *one = memory_must(json_object_new_array());
-        json_object_array_add(one, store_event_json(action.arena, &body.arrival, event));
+        json_append(one, store_event_json(action.arena, &body.arrival, event));
         is_read = ok = recheck(action, run, event->fields[FIELD_PAYMENT], one, false, err);
     }
     if (is_read && is_renamed && run->apply)

@@ -12,7 +12,7 @@ bool reprocess_supersede(struct action action, const struct source *source, cons
                          struct events events, struct error *err) {
     struct json_object *ids = memory_must(json_object_new_array());
     for (size_t i = 0; i < events.count; i++)
-        json_object_array_add(ids, json_object_new_string(events.items[i].id));
+        json_append(ids, json_object_new_string(events.items[i].id));
     return db_exec(action.db, "SELECT paidonce.event_supersede($1, $2, $3)",
                    DB_ARGS(source->scope, holder, json_finish(action.arena, ids)), err);
 }

@@ -8,7 +8,7 @@ void json_add(struct json_object *object, const char *key, struct json_object *v
         abort();
 }
 
-static void append(struct json_object *array, struct json_object *value) {
+void json_append(struct json_object *array, struct json_object *value) {
     if (json_object_array_add(array, memory_must(value)) != 0)
         abort();
 }
@@ -26,11 +26,15 @@ void json_add_boolean(struct json_object *object, const char *key, bool value) {
     json_add(object, key, json_object_new_boolean(value));
 }
 
-void json_add_words(struct json_object *object, const char *key, struct words words) {
-    struct json_object *array = json_object_new_array();
-    json_add(object, key, array);
+static struct json_object *array_of(struct words words) {
+    struct json_object *array = memory_must(json_object_new_array());
     for (size_t i = 0; i < words.count; i++)
-        append(array, json_object_new_string(words.items[i]));
+        json_append(array, json_object_new_string(words.items[i]));
+    return array;
+}
+
+void json_add_words(struct json_object *object, const char *key, struct words words) {
+    json_add(object, key, array_of(words));
 }
 
 struct json_object *json_add_row(struct json_object *object, const char *key) {
@@ -38,7 +42,7 @@ struct json_object *json_add_row(struct json_object *object, const char *key) {
                        *row = memory_must(json_object_new_object());
     if (array == NULL)
         json_add(object, key, array = json_object_new_array());
-    append(array, row);
+    json_append(array, row);
     return row;
 }
 
@@ -65,4 +69,8 @@ const char *json_finish(struct arena *arena, struct json_object *value) {
     text = arena_text(arena, text);
     json_object_put(value);
     return text;
+}
+
+const char *json_of_words(struct arena *arena, struct words words) {
+    return json_finish(arena, array_of(words));
 }

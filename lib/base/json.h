@@ -7,8 +7,9 @@
 #include <json-c/json.h>
 #include <stdbool.h>
 
-/* Takes over the value, which is not JSON's null. */
+/* Both take over the value, which is not JSON's null. */
 void json_add(struct json_object *object, const char *key, struct json_object *value);
+void json_append(struct json_object *array, struct json_object *value);
 /* Adds nothing for a NULL text. */
 void json_add_text(struct json_object *object, const char *key, const char *text);
 void json_add_integer(struct json_object *object, const char *key, int64_t value);
@@ -27,5 +28,7 @@ const char *json_member_text(struct json_object *object, const char *key);
 
 /* Puts the value, and returns it as compact text in the arena. */
 const char *json_finish(struct arena *arena, struct json_object *value);
+/* The words as the text of an array, in the arena. */
+const char *json_of_words(struct arena *arena, struct words words);
 
 #endif

@@ -76,10 +76,10 @@ static bool read_totals(struct visit *visit, struct period period, struct chart_
     json_add(data, "currencies", currencies);
     for (size_t i = 0; (row = json_row(data, "totals", i)) != NULL; i++)
         if (json_member_text(row, "span") == NULL) {
-            json_object_array_add(currencies, currency = json_object_get(row));
+            json_append(currencies, currency = json_object_get(row));
             json_add(currency, "spans", memory_must(json_object_new_array()));
         } else {
-            json_object_array_add(json_object_object_get(currency, "spans"), json_object_get(row));
+            json_append(json_object_object_get(currency, "spans"), json_object_get(row));
         }
     for (size_t i = 0; (currency = json_row(data, "currencies", i)) != NULL; i++) {
         for (size_t j = 0; j < COUNT(extras); j++)

@@ -202,14 +202,13 @@ static bool read_arrears(struct reconciliation *run, struct place *place, struct
     struct arena arena = {0};
     struct json_object *names = memory_must(json_object_new_array());
     for (size_t i = 0; i < api_of(run)->lists.count; i++)
-        json_object_array_add(names,
-                              json_object_new_string(api_of(run)->lists.items[i].section->name));
+        json_append(names, json_object_new_string(api_of(run)->lists.items[i].section->name));
     struct rows *rows = db_query(run->db, "SELECT * FROM paidonce.reconcile_arrears($1, $2)",
                                  DB_ARGS(run->source->name, json_finish(&arena, names)), err);
     arena_free(&arena);
     if (rows == NULL)
         return false;
-    place->is_overdue = keeps_place(run) && text_equal(rows_text(rows, 0, "is_overdue"), "t");
+    place->is_overdue = keeps_place(run) && rows_boolean(rows, 0, "is_overdue");
     run->unread = document_parse_json(span_of(rows_text(rows, 0, "unread")), err);
     bool ok = run->unread != NULL &&
               (!keeps_place(run) ||

@@ -104,7 +104,7 @@ static const char *rows_json(const struct reconciliation *run, struct arena *are
         json_add_text(object, "refunded", row->refunded);
         if (row->fact < ROW_PAID && row->at != 0)
             json_add_text(object, "at", timestamp_format(row->at, (char[TIMESTAMP_SIZE]){0}));
-        json_object_array_add(array, object);
+        json_append(array, object);
     }
     return json_finish(arena, array);
 }

@@ -47,7 +47,6 @@ static bool read_options(struct arena *arena, struct export_file file,
 static bool supply_currency(struct reconciliation *run, struct arena *arena,
                             struct export_list *list, struct error *err) {
     enum { ORDERS_ASKED = 100 };
-    struct json_object *references = memory_must(json_object_new_object());
     struct words orders = {0};
     for (size_t i = 0; i < list->count && orders.count < ORDERS_ASKED; i++) {
         struct event event = {0};
@@ -55,10 +54,9 @@ static bool supply_currency(struct reconciliation *run, struct arena *arena,
         if (event.fields[FIELD_ORDER] != NULL)
             *ARENA_PUSH(arena, orders) = event.fields[FIELD_ORDER];
     }
-    json_add_words(references, "orders", orders);
     const char *currency =
-        db_value(run->db, arena, "SELECT paidonce.reconcile_currency($1, $2::jsonb->'orders')",
-                 DB_ARGS(run->source->scope, json_finish(arena, references)), err);
+        db_value(run->db, arena, "SELECT paidonce.reconcile_currency($1, $2::jsonb)",
+                 DB_ARGS(run->source->scope, json_of_words(arena, orders)), err);
     if (currency == NULL)
         return false;
     if (*currency == '\0' || (list->has_dollars && currency_has_symbol(currency)))

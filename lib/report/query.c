@@ -19,8 +19,8 @@ bool query_into(struct db *db, const char *name, struct db_args args, struct jso
         return false;
     struct json_object *array = memory_must(json_object_new_array());
     for (int row = 0; row < rows_count(rows); row++)
-        json_object_array_add(array, export_row_json(rows, row));
-    json_object_object_add(object, name, array);
+        json_append(array, export_row_json(rows, row));
+    json_add(object, name, array);
     rows_free(rows);
     return true;
 }

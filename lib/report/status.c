@@ -28,7 +28,7 @@ static void add_spool(const struct config *config, struct arena *arena,
 static void add_rejections(const struct config *config, struct json_object *status) {
     struct rejection_counts counts;
     rejection_counts_read(&config->spool, &counts);
-    json_object_object_add(status, "rejections", json_object_new_array());
+    json_add(status, "rejections", json_object_new_array());
     for (const struct rejection_count *slot = counts.slots;
          slot < counts.slots + REJECTION_SLOTS && slot->total > 0; slot++) {
         struct json_object *row = json_add_row(status, "rejections");
@@ -43,7 +43,7 @@ static void add_rejections(const struct config *config, struct json_object *stat
 static const char *source_names(const struct config *config, struct arena *arena) {
     struct json_object *names = memory_must(json_object_new_array());
     for (size_t i = 0; i < config->sources.count; i++)
-        json_object_array_add(names, json_object_new_string(config->sources.items[i].name));
+        json_append(names, json_object_new_string(config->sources.items[i].name));
     return json_finish(arena, names);
 }
 

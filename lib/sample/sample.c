@@ -1,6 +1,7 @@
 #include "sample/sample.h"
 
 #include "base/encoding.h"
+#include "base/json.h"
 #include "document/form.h"
 #include "provider/verify.h"
 
@@ -125,7 +126,7 @@ static void open_draft(struct draft *draft, struct batch batch) {
     if (batch.array == NULL)
         return;
     struct json_object *element = item->root, *array = memory_must(json_object_new_array());
-    json_object_array_add(array, element);
+    json_append(array, element);
     if (*batch.within != '\0')
         place(draft, element, batch.within, item->object = json_object_new_object());
     item->root = *batch.array != '\0' ? json_object_new_object() : array;

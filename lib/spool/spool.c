@@ -67,7 +67,7 @@ static const char *file_name(struct arena *arena, const struct spooled *request,
 
 static const char *file_head(struct arena *arena, const struct spooled *request,
                              const char *digest) {
-    struct json_object *head = json_object_new_object();
+    struct json_object *head = memory_must(json_object_new_object());
     json_add_integer(head, "format", request->notice.id ? NOTICE_FORMAT : WEBHOOK_FORMAT);
     json_add_text(head, "source", request->source);
     json_add_text(head, "signed_id", request->signed_id);
@@ -146,12 +146,12 @@ bool spool_parse(struct arena *arena, struct span content, struct spooled *reque
               json_member_integer(head, "format") == (id ? NOTICE_FORMAT : WEBHOOK_FORMAT);
     if (ok) {
         size_t size = content.size - head_size - 1;
-        *request = (struct spooled){
-            .source = source,
-            .signed_id = copy_member(arena, head, "signed_id"),
-            .notice = {lookup, id, json_member_integer(head, "is_signed") != 0},
-            .received_at = json_object_get_int64(json_object_object_get(head, "received_at")),
-            .body = {arena_copy(arena, content.data + head_size + 1, size), size}};
+        *request =
+            (struct spooled){.source = source,
+                             .signed_id = copy_member(arena, head, "signed_id"),
+                             .notice = {lookup, id, json_member_integer(head, "is_signed") != 0},
+                             .received_at = json_member_integer(head, "received_at"),
+                             .body = {arena_copy(arena, content.data + head_size + 1, size), size}};
         ok = text_equal(json_member_text(head, "sha256"), sha256_hex(arena, request->body));
     }
     json_object_put(head);

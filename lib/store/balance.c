@@ -21,7 +21,7 @@ struct json_object *store_balance_json(struct balance_lines lines, int64_t occur
         if (line->has_own_payout_id)
             json_add_boolean(row, "own_payout_id", true);
         json_add_text(row, "occurred_at", at != 0 ? timestamp_format(at, time) : NULL);
-        json_object_array_add(array, row);
+        json_append(array, row);
     }
     return array;
 }

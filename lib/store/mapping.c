@@ -47,15 +47,16 @@ const char *mapping_of_orders(struct arena *arena, const struct orders_config *o
 }
 
 const char *mapping_of_settings(struct arena *arena, const struct config *config) {
-    struct json_object *settings = json_object_new_object(), *low = json_object_new_object();
+    struct json_object *settings = memory_must(json_object_new_object()),
+                       *low = memory_must(json_object_new_object()),
+                       *handlers = memory_must(json_object_new_object());
     json_add_integer(settings, "wait_for", config->orders.wait_for_s);
     for (size_t i = 0; i < config->low_balances.count; i++)
         json_add_text(low, config->low_balances.items[i].currency,
                       config->low_balances.items[i].amount);
-    json_object_object_add(settings, "low_balance", low);
-    struct json_object *handlers = json_object_new_object();
+    json_add(settings, "low_balance", low);
     for (size_t i = 0; i < config->handlers.count; i++)
         json_add_words(handlers, config->handlers.items[i].name, config->handlers.items[i].topics);
-    json_object_object_add(settings, "handlers", handlers);
+    json_add(settings, "handlers", handlers);
     return json_finish(arena, settings);
 }
