@@ -1,7 +1,5 @@
 #include "base/buffer.h"
 
-#include "base/memory.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +7,10 @@
 
 struct span span_of(const char *text) {
     return (struct span){text, strlen(text)};
+}
+
+struct span span_copy(struct arena *arena, struct span bytes) {
+    return (struct span){arena_copy(arena, bytes.data, bytes.size), bytes.size};
 }
 
 char *buffer_reserve(struct buffer *buffer, size_t size) {
@@ -58,4 +60,10 @@ const char *buffer_text(const struct buffer *buffer) {
 void buffer_free(struct buffer *buffer) {
     free(buffer->data);
     *buffer = (struct buffer){0};
+}
+
+struct span buffer_finish(struct arena *arena, struct buffer *buffer) {
+    struct span copy = span_copy(arena, buffer_span(buffer));
+    buffer_free(buffer);
+    return copy;
 }

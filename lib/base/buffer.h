@@ -2,7 +2,7 @@
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
-#include <stddef.h>
+#include "base/memory.h"
 
 struct span {
     const char *data; /* may hold NULs, and need not end in one */
@@ -10,6 +10,8 @@ struct span {
 };
 
 struct span span_of(const char *text);
+/* A copy in the arena, which a NUL follows. */
+struct span span_copy(struct arena *arena, struct span bytes);
 
 /* Starts as {0}. Once anything was added, a NUL follows the data. */
 struct buffer {
@@ -33,5 +35,7 @@ const char *buffer_text(const struct buffer *buffer);
 
 /* Leaves the buffer empty and usable. */
 void buffer_free(struct buffer *buffer);
+/* Likewise, and returns what it held, as span_copy does. */
+struct span buffer_finish(struct arena *arena, struct buffer *buffer);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <ini.h>
 #include <string.h>
 
@@ -15,13 +14,6 @@ struct parser {
     const char *fault; /* the first one, on `line`: it ends the parse */
 };
 
-static char *lower_copy(struct arena *arena, struct span text) {
-    char *copy = arena_copy(arena, text.data, text.size);
-    for (char *at = copy; *at != '\0'; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
 /* inih cuts long section names short and hides empty sections, so headers are read here. */
 static const char *open_section(struct parser *parser, struct span line) {
     if (line.data[line.size - 1] != ']')
@@ -31,7 +23,7 @@ static const char *open_section(struct parser *parser, struct span line) {
     if (words.count == 0 || words.count > 2)
         return "write a section header as [kind] or [kind name], with no space in the name";
     struct ini_section section = {.path = parser->path,
-                                  .kind = lower_copy(arena, span_of(words.items[0])),
+                                  .kind = text_lowered(arena, span_of(words.items[0])),
                                   .name = words.count > 1 ? words.items[1] : NULL,
                                   .line = parser->line};
     for (size_t i = 0; i < parser->file->count; i++) {
@@ -76,10 +68,9 @@ static int add_entry(void *user, const char *section, const char *key, const cha
         parser->fault = "a setting stands before any section; put its [section] line above it";
         return 1;
     }
-    struct span trimmed = text_trim(span_of(value));
     *ARENA_PUSH(parser->arena, parser->file->items[parser->file->count - 1].entries) =
-        (struct ini_entry){.key = lower_copy(parser->arena, text_trim(span_of(key))),
-                           .value = arena_copy(parser->arena, trimmed.data, trimmed.size),
+        (struct ini_entry){.key = text_lowered(parser->arena, text_trim(span_of(key))),
+                           .value = text_trimmed(parser->arena, span_of(value)),
                            .line = parser->line};
     return 1;
 }

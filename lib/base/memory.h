@@ -4,6 +4,7 @@
 #define BASE_MEMORY_H
 
 #include <stddef.h>
+#include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -30,6 +31,13 @@ __attribute__((returns_nonnull)) void *arena_grow(struct arena *arena, void *ite
 #define ARENA_PUSH(arena, list)                                                                    \
     ((list).items = arena_grow(arena, (list).items, (list).count, sizeof *(list).items),           \
      &(list).items[(list).count++])
+
+/* Puts `item` at `place`, which is at most list.count, and moves the later ones up. */
+#define ARENA_INSERT(arena, list, place, item)                                                     \
+    ((void)ARENA_PUSH(arena, list),                                                                \
+     memmove(&(list).items[(place) + 1], &(list).items[place],                                     \
+             ((list).count - 1 - (place)) * sizeof *(list).items),                                 \
+     (list).items[place] = (item))
 
 /* Copies that end in a NUL. */
 char *arena_copy(struct arena *arena, const char *data, size_t size);

@@ -32,6 +32,18 @@ struct span text_trim(struct span text) {
     }
 }
 
+char *text_trimmed(struct arena *arena, struct span text) {
+    text = text_trim(text);
+    return arena_copy(arena, text.data, text.size);
+}
+
+char *text_lowered(struct arena *arena, struct span text) {
+    char *copy = arena_copy(arena, text.data, text.size);
+    for (size_t i = 0; i < text.size; i++)
+        copy[i] = (char)tolower((unsigned char)copy[i]);
+    return copy;
+}
+
 struct words text_split(struct arena *arena, const char *text, const char *separators) {
     struct words words = {0};
     while (*text != '\0') {

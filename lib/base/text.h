@@ -21,6 +21,11 @@ const char *text_after(const char *text, const char *prefix);
 
 /* Without white space at either end, the no-break space that comes with pasted text included. */
 struct span text_trim(struct span text);
+/* The same as a copy in the arena. */
+char *text_trimmed(struct arena *arena, struct span text);
+
+/* A copy in the arena, with its ASCII letters in lower case. */
+char *text_lowered(struct arena *arena, struct span text);
 
 /* The size of the byte-order mark that `text` starts with, or 0. */
 size_t text_bom_size(const char *text);

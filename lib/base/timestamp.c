@@ -87,7 +87,7 @@ bool duration_parse(const char *text, int64_t *seconds) {
     static const struct {
         const char *name; /* any start of it will do */
         int64_t seconds;
-    } units[] = {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}};
+    } units[] = {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", DAY_S}};
     size_t width = strspn(text, digits);
     const char *unit = text + width + strspn(text + width, " ");
     int64_t count;
@@ -95,7 +95,7 @@ bool duration_parse(const char *text, int64_t *seconds) {
         return false;
     for (size_t i = 0; i < COUNT(units); i++)
         if (strncasecmp(unit, units[i].name, strlen(unit)) == 0 &&
-            count <= INT64_C(36500) * 86400 / units[i].seconds) {
+            count <= INT64_C(36500) * DAY_S / units[i].seconds) {
             *seconds = count * units[i].seconds;
             return true;
         }

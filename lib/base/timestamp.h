@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TIMESTAMP_SIZE = sizeof "2026-01-31T23:59:59Z" };
+enum { TIMESTAMP_SIZE = sizeof "2026-01-31T23:59:59Z", DAY_S = 86400 };
 
 /* Reads unix seconds, unix milliseconds (13 digits), a date (2026-01-31), or a date with a time
  * as in RFC 3339. A space may stand for the T, seconds may be left out, fractions are dropped, and

@@ -39,8 +39,7 @@ bool command_body(const struct invocation *call, struct span *body, struct error
     bool ok = file_read_fd(STDIN_FILENO, (size_t)call->config->http.max_body_bytes, &input, err);
     if (!ok)
         error_wrap(err, "the body on standard input");
-    *body = (struct span){arena_copy(call->arena, input.data, input.size), input.size};
-    buffer_free(&input);
+    *body = buffer_finish(call->arena, &input);
     return ok;
 }
 

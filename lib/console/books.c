@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { DAY_S = 86400, MOST_DAYS_CHARTED = 93, DOWNLOAD_TIMEOUT_MS = 10 * 60 * 1000 };
+enum { MOST_DAYS_CHARTED = 93, DOWNLOAD_TIMEOUT_MS = 10 * 60 * 1000 };
 
 /* All but the last are also the page's tabs, each with a query of its name. */
 static const struct download {

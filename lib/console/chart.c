@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SLOT_WIDTH = 10, HEIGHT = 1000, THINNEST = 6, DAY_S = 86400, FEWEST_MONTHS = 12 };
+enum { SLOT_WIDTH = 10, HEIGHT = 1000, THINNEST = 6, FEWEST_MONTHS = 12 };
 
 /* The next of 2, 4, 10, 20, 40, 100 and so on, whose halves are round too. */
 static int64_t round_up(int64_t value) {

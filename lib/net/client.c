@@ -89,15 +89,13 @@ bool client_call(struct arena *arena, const struct client_request *request,
 
     int64_t began_ms = clock_ms();
     CURLcode code = curl_easy_perform(curl);
-    *answer = (struct client_answer){
-        .failure = failure_of(download.truncated ? CURLE_OK : code),
-        .body = {arena_copy(arena, download.body.data, download.body.size), download.body.size},
-        .truncated = download.truncated,
-        .took_ms = clock_ms() - began_ms};
+    *answer = (struct client_answer){.failure = failure_of(download.truncated ? CURLE_OK : code),
+                                     .body = buffer_finish(arena, &download.body),
+                                     .truncated = download.truncated,
+                                     .took_ms = clock_ms() - began_ms};
     read_answer(curl, arena, answer);
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
-    buffer_free(&download.body);
     return answer->failure == CLIENT_ANSWERED ||
            FAIL(err, CAUSE_NETWORK, "%s", *message ? message : curl_easy_strerror(code));
 }

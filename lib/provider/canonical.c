@@ -19,12 +19,6 @@ static bool is_signature(const struct scheme *scheme, const char *name) {
     return scheme->field != NULL && strcmp(scheme->field + 1, name) == 0;
 }
 
-static struct span finish(struct arena *arena, struct buffer *out) {
-    struct span text = {arena_copy(arena, out->data, out->size), out->size};
-    buffer_free(out);
-    return text;
-}
-
 /* Forms */
 
 struct pair {
@@ -70,7 +64,7 @@ struct span canonical_form_unslashed(struct arena *arena, struct span form) {
             i += 2;
         else if (form.data[i] != '\\')
             buffer_add(&out, &form.data[i], 1);
-    return finish(arena, &out);
+    return buffer_finish(arena, &out);
 }
 
 struct span canonical_form_end(const struct scheme *scheme, unsigned modifiers, struct span form) {
@@ -98,10 +92,9 @@ struct span canonical_form(struct arena *arena, const struct scheme *scheme, uns
         const char *name = buffer_text(&reader.name);
         if (modifiers & MODIFIER_UNSLASHED)
             strip_slashes(&reader.value);
-        struct span value = buffer_span(&reader.value);
         if (!is_signature(scheme, name) && form_layout_takes(layout, name))
-            *ARENA_PUSH(arena, pairs) = (struct pair){
-                arena_text(arena, name), {arena_copy(arena, value.data, value.size), value.size}};
+            *ARENA_PUSH(arena, pairs) = (struct pair){arena_text(arena, name),
+                                                      span_copy(arena, buffer_span(&reader.value))};
     }
     form_reader_free(&reader);
     if ((modifiers & SORTS) && pairs.count > 1)
@@ -118,7 +111,7 @@ struct span canonical_form(struct arena *arena, const struct scheme *scheme, uns
         buffer_add_text(&out, layout->equals ? layout->equals : "");
         add_form_text(&out, modifiers, pair->value);
     }
-    return finish(arena, &out);
+    return buffer_finish(arena, &out);
 }
 
 /* JSON */
@@ -300,7 +293,7 @@ struct span canonical_json_widened(struct arena *arena, struct span json) {
     if (out.size == 0)
         return json;
     buffer_add(&out, copied, (size_t)(end - copied));
-    return finish(arena, &out);
+    return buffer_finish(arena, &out);
 }
 
 struct span canonical_json(struct arena *arena, const struct scheme *scheme, unsigned modifiers,
@@ -308,5 +301,5 @@ struct span canonical_json(struct arena *arena, const struct scheme *scheme, uns
     struct printer printer = {
         .scheme = scheme, .as_php = modifiers & MODIFIER_PHP, .sorts = modifiers & MODIFIER_SORTED};
     print_value(&printer, root, true);
-    return finish(arena, &printer.out);
+    return buffer_finish(arena, &printer.out);
 }

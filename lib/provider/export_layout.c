@@ -48,9 +48,8 @@ static bool read_alias(const struct settings_context *context, const char *value
     const char *colon = strchr(value, ':');
     if (colon == NULL || colon == value || colon[1] == '\0')
         return FAIL(err, CAUSE_CONFIG, "takes a name, a colon, and what else it may be called");
-    struct span name = text_trim((struct span){value, (size_t)(colon - value)});
     struct export_alias *alias = ARENA_PUSH(context->arena, layout->aliases);
-    alias->name = arena_copy(context->arena, name.data, name.size);
+    alias->name = text_trimmed(context->arena, (struct span){value, (size_t)(colon - value)});
     return setting_words(context, colon + 1, &alias->others, err);
 }
 
@@ -168,10 +167,7 @@ static bool read_row(const struct settings_context *context, const struct ini_se
     size_t place = 0;
     while (place < rules->count && rules->items[place].section->path == section->path)
         place++;
-    *ARENA_PUSH(context->arena, *rules) = rule;
-    memmove(&rules->items[place + 1], &rules->items[place],
-            (rules->count - 1 - place) * sizeof rule);
-    rules->items[place] = rule;
+    ARENA_INSERT(context->arena, *rules, place, rule);
     return true;
 }
 

@@ -68,10 +68,7 @@ bool notice_rules_read(const struct settings_context *context, const struct ini_
         }
         place += place == i && other->path == section->path;
     }
-    *ARENA_PUSH(context->arena, *rules) = rule;
-    memmove(&rules->items[place + 1], &rules->items[place],
-            (rules->count - 1 - place) * sizeof rule);
-    rules->items[place] = rule;
+    ARENA_INSERT(context->arena, *rules, place, rule);
     return true;
 }
 

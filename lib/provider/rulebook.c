@@ -10,13 +10,6 @@ static size_t place_of(const struct rules *rules, const char *name) {
     return place;
 }
 
-static void insert(struct arena *arena, struct rules *rules, size_t place, struct rule rule) {
-    *ARENA_PUSH(arena, *rules) = rule;
-    memmove(&rules->items[place + 1], &rules->items[place],
-            (rules->count - 1 - place) * sizeof rule);
-    rules->items[place] = rule;
-}
-
 /* Removes a rule with those that depend on it: were they left, they would take events from the rule
  * that replaces it. Returns where the gap is. */
 static size_t remove_at(struct rules *rules, size_t place) {
@@ -40,7 +33,7 @@ static bool join_parent(struct arena *arena, struct rules *rules, struct rule ru
     rule.family = rules->items[place].family;
     if (rule.refines != NULL)
         rule_inherit(arena, &rule, &rules->items[place]);
-    insert(arena, rules, place, rule);
+    ARENA_INSERT(arena, *rules, place, rule);
     return true;
 }
 
@@ -59,7 +52,10 @@ bool rulebook_read(const struct settings_context *context, const struct ini_sect
                INI_FAIL(err, section, rule.refines ? "refines" : "besides",
                         "must name a rule above this one, or an inherited one, that has no "
                         "besides; correct it");
-    insert(arena, replaces ? inherited : added, replaces ? place : added->count, rule);
+    if (replaces)
+        ARENA_INSERT(arena, *inherited, place, rule);
+    else
+        *ARENA_PUSH(arena, *added) = rule;
     return true;
 }
 

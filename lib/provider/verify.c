@@ -65,9 +65,7 @@ struct span provider_kept_body(struct arena *arena, const struct provider *provi
         return message->body;
     struct span form = text_trim(message->body);
     buffer_add(&kept, form.data, form.size);
-    struct span copy = {arena_copy(arena, kept.data, kept.size), kept.size};
-    buffer_free(&kept);
-    return copy;
+    return buffer_finish(arena, &kept);
 }
 
 const char *provider_answer(struct arena *arena, const struct provider *provider,

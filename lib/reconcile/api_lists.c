@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { DAY_S = 86400, USUAL_PERIOD_S = 30 * DAY_S, SHORTEST_WINDOW_S = 3600 };
+enum { USUAL_PERIOD_S = 30 * DAY_S, SHORTEST_WINDOW_S = 3600 };
 
 /* Where a run stands. */
 struct place {

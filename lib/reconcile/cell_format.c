@@ -11,7 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { CELL_BYTES = 80, DAY_S = 86400 };
+enum { CELL_BYTES = 80 };
 static const char digits[] = "0123456789";
 
 /* Anything else beside a number may change its meaning: a sign, "k", or the rest of "#DIV/0!". */

@@ -1,9 +1,9 @@
 #include "reconcile/time_zone.h"
 
+#include "base/timestamp.h"
+
 #include <string.h>
 #include <strings.h>
-
-enum { DAY_S = 86400 };
 
 /* PostgreSQL would take these, but perhaps not as they are meant: IST is India's, Ireland's and
  * Israel's, and it counts the hours of a name such as CET+1 westward. */

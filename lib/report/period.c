@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MONTH_LENGTH = sizeof "2026-01" - 1, DAY_LENGTH = sizeof "2026-01-31" - 1, DAY_S = 86400 };
+enum { MONTH_LENGTH = sizeof "2026-01" - 1, DAY_LENGTH = sizeof "2026-01-31" - 1 };
 
 const char *period_enter_zone(struct db *db, struct arena *arena, const char *zone,
                               struct error *err) {

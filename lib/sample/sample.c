@@ -161,9 +161,7 @@ static struct span write_body(const struct draft *draft, enum body_format format
         buffer_add_text(&body, json_object_to_json_string_ext(draft->item.root,
                                                               JSON_C_TO_STRING_PRETTY |
                                                                   JSON_C_TO_STRING_NOSLASHESCAPE));
-    struct span copy = span_of(arena_text(draft->arena, buffer_text(&body)));
-    buffer_free(&body);
-    return copy;
+    return buffer_finish(draft->arena, &body);
 }
 
 const struct scheme *sample_scheme(const struct provider *provider) {

@@ -2,7 +2,7 @@
 
 #include "base/timestamp.h"
 
-enum { DAY_S = 86400, PERIOD_S = 30 * DAY_S };
+enum { PERIOD_S = 30 * DAY_S };
 
 const char *const life_steps[LIFE_STEPS] = {"paid", "failed", "renewed", "cancelled", "ended"};
 

@@ -34,9 +34,7 @@ struct span held_request_write(struct arena *arena, const struct scheme *scheme,
     struct buffer bytes = {0};
     buffer_printf(&bytes, "%s\n", json_finish(arena, head));
     buffer_add(&bytes, message->body.data, message->body.size);
-    struct span copy = {arena_copy(arena, bytes.data, bytes.size), bytes.size};
-    buffer_free(&bytes);
-    return copy;
+    return buffer_finish(arena, &bytes);
 }
 
 bool held_request_read(struct arena *arena, struct span bytes, struct held_request *request,

@@ -58,16 +58,7 @@ void message_add_escaped(struct buffer *out, struct span bytes) {
 static struct span escaped(struct arena *arena, struct span bytes) {
     struct buffer out = {0};
     message_add_escaped(&out, bytes);
-    struct span copy = span_of(arena_text(arena, buffer_text(&out)));
-    buffer_free(&out);
-    return copy;
-}
-
-static struct span lowered(struct arena *arena, struct span text) {
-    char *copy = arena_copy(arena, text.data, text.size);
-    for (size_t i = 0; i < text.size; i++)
-        copy[i] = (char)tolower((unsigned char)copy[i]);
-    return (struct span){copy, text.size};
+    return buffer_finish(arena, &out);
 }
 
 static struct span or_empty(const char *text) {
@@ -107,7 +98,7 @@ static struct span modified(struct arena *arena, const struct signed_part *part,
     if ((modifiers & MODIFIER_ESCAPED) && part->kind != PART_FORM)
         text = escaped(arena, text);
     if (modifiers & MODIFIER_LOWER)
-        text = lowered(arena, text);
+        text.data = text_lowered(arena, text);
     if (modifiers & MODIFIER_CRC32)
         text = span_of(text_of_integer(arena, primitive_crc32(text)));
     if (modifiers & MODIFIER_BASE64)

@@ -9,8 +9,7 @@ static struct {
 } remembered;
 
 static struct certificate copy_of(struct arena *arena, struct certificate certificate) {
-    struct span key = certificate.public_key;
-    certificate.public_key.data = arena_copy(arena, key.data, key.size);
+    certificate.public_key = span_copy(arena, certificate.public_key);
     return certificate;
 }
 

@@ -120,9 +120,8 @@ static bool post(const struct invocation *call, const char *url,
     struct client_answer answer;
     if (!client_call(call->arena, &request, &answer, err))
         return false;
-    struct span text = text_trim(answer.body);
     printf("%d ", answer.status);
-    table_print_text(stdout, arena_copy(call->arena, text.data, text.size));
+    table_print_text(stdout, text_trimmed(call->arena, answer.body));
     putchar('\n');
     return answer.status == 200 || FAIL(err, CAUSE_NETWORK, "the answer was not 200");
 }

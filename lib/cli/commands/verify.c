@@ -8,11 +8,6 @@
 
 #include <string.h>
 
-static const char *trimmed_copy(struct arena *arena, struct span text) {
-    text = text_trim(text);
-    return arena_copy(arena, text.data, text.size);
-}
-
 static bool read_headers(const struct invocation *call, struct headers *headers,
                          struct error *err) {
     for (size_t i = 0; i < call->arguments.flags.count; i++) {
@@ -23,8 +18,8 @@ static bool read_headers(const struct invocation *call, struct headers *headers,
         if (colon == NULL)
             return FAIL(err, CAUSE_USAGE, "--header takes 'Name: value'");
         *ARENA_PUSH(call->arena, *headers) = (struct header){
-            trimmed_copy(call->arena, (struct span){flag->value, (size_t)(colon - flag->value)}),
-            trimmed_copy(call->arena, span_of(colon + 1))};
+            text_trimmed(call->arena, (struct span){flag->value, (size_t)(colon - flag->value)}),
+            text_trimmed(call->arena, span_of(colon + 1))};
     }
     return true;
 }
@@ -43,8 +38,7 @@ static bool read_chain(const struct invocation *call, const char *url, struct sp
         return certificate_download(call->arena, url, pem, err);
     struct buffer content = {0};
     bool ok = file_read(command_flag(call, "certificate"), CERTIFICATE_BYTES, &content, err);
-    *pem = span_of(arena_text(call->arena, buffer_text(&content)));
-    buffer_free(&content);
+    *pem = buffer_finish(call->arena, &content);
     return ok;
 }
 
