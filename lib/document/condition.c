@@ -56,6 +56,12 @@ bool conditions_read(const struct settings_context *context, const char *value, 
                 "after the pointer comes is, is not, exists, missing, <, >, == or !=");
 }
 
+bool condition_replace(const struct settings_context *context, const char *value, void *target,
+                       struct error *err) {
+    *(struct conditions *)target = (struct conditions){0};
+    return *value == '\0' || conditions_read(context, value, target, err);
+}
+
 bool filters_read(const struct settings_context *context, const char *value, void *target,
                   struct error *err) {
     const struct conditions *filters = target;
@@ -152,7 +158,7 @@ bool conditions_hold(struct conditions conditions, struct view view, const char 
             return false;
         first_absent = first_absent ? first_absent : condition->pointer;
     }
-    if (first_absent != NULL)
+    if (first_absent != NULL && absent != NULL)
         *absent = first_absent;
     return first_absent == NULL;
 }

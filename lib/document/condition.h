@@ -47,11 +47,12 @@ struct selection {
     bool has_gaps; /* an element that is seen lacks the value */
 };
 
-setting_reader conditions_read; /* appends to a struct conditions */
-setting_reader filters_read;    /* likewise, but only one about the elements of a list */
+setting_reader conditions_read;   /* appends to a struct conditions */
+setting_reader condition_replace; /* likewise, but drops what was inherited; "" leaves none */
+setting_reader filters_read;      /* appends only one that is about the elements of a list */
 
 /* Whether all of them hold. If not, and only because fields that `is` asks about are absent, the
- * first such pointer is put in `*absent`. */
+ * first such pointer is put in `*absent`. `absent` may be NULL. */
 bool conditions_hold(struct conditions conditions, struct view view, const char **absent);
 
 /* The values at the pointer that are neither null nor empty: one at most, unless it has a *. */

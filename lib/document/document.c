@@ -138,3 +138,11 @@ bool value_is_scalar(struct json_object *value, struct error *err) {
         return FAIL(err, CAUSE_UNREADABLE, "is an object or an array, not a value");
     }
 }
+
+const char *item_text(const struct item *item, const char *pointer) {
+    struct json_object *value = item_find(item, pointer);
+    return value != NULL && value_is_scalar(value, &(struct error){0}) &&
+                   text_is_utf8(value_text(value))
+               ? value_text(value).data
+               : NULL;
+}

@@ -52,4 +52,7 @@ struct span value_text(struct json_object *value);
  * fails with CAUSE_UNREADABLE and a phrase to put after the field's name. */
 bool value_is_scalar(struct json_object *value, struct error *err);
 
+/* The item's value at a pointer, if that is text, a number or a boolean; else NULL. Borrowed. */
+const char *item_text(const struct item *item, const char *pointer);
+
 #endif

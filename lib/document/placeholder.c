@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-const char *item_text(const struct item *item, const char *pointer) {
-    struct json_object *value = item_find(item, pointer);
-    return value != NULL && value_is_scalar(value, &(struct error){0}) &&
-                   text_is_utf8(value_text(value))
-               ? value_text(value).data
-               : NULL;
-}
-
 static const char *name_at(struct arena *arena, const char *brace) {
     return arena_copy(arena, brace + 1, strcspn(brace + 1, "}"));
 }

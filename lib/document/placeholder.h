@@ -10,9 +10,6 @@ struct placeholder {
     const char *value; /* NULL if there is none */
 };
 
-/* The item's value at a pointer, if that is text, a number or a boolean; else NULL. Borrowed. */
-const char *item_text(const struct item *item, const char *pointer);
-
 /* Whether each {name} is a pointer or one of `names`, which are separated by spaces. */
 bool placeholders_check(struct arena *arena, const char *text, const char *names,
                         struct error *err);

@@ -1,9 +1,6 @@
 #include "http/exchange.h"
 
 #include "base/file.h"
-#include "base/json.h"
-#include "document/document.h"
-#include "document/form.h"
 #include "http/alarm.h"
 
 #include <string.h>
@@ -14,18 +11,6 @@ enum { CHUNK_BYTES = 16 * 1024, DISCARD_BYTES = 16 * 1024 * 1024 };
 
 const char *exchange_variable(const struct exchange *exchange, const char *name) {
     return FCGX_GetParam(name, exchange->variables);
-}
-
-const char *exchange_parameter(const struct exchange *exchange, struct arena *arena,
-                               const char *name) {
-    const char *query = exchange_variable(exchange, "QUERY_STRING");
-    struct json_object *form = form_parse(span_of(query ? query : ""), &(struct error){0});
-    struct json_object *member = json_object_object_get(form, name);
-    struct span text = text_trim(member ? value_text(member) : span_of(""));
-    const char *value =
-        text.size > 0 && text_is_utf8(text) ? arena_copy(arena, text.data, text.size) : NULL;
-    json_object_put(form);
-    return value;
 }
 
 struct headers exchange_headers(const struct exchange *exchange, struct arena *arena) {

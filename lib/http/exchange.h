@@ -19,10 +19,6 @@ struct exchange {
 /* A CGI variable, or NULL. */
 const char *exchange_variable(const struct exchange *exchange, const char *name);
 
-/* The query string's parameter, in the arena; NULL if it is absent, empty, or no text. */
-const char *exchange_parameter(const struct exchange *exchange, struct arena *arena,
-                               const char *name);
-
 /* The request's headers, named as CGI spells them but without HTTP_. */
 struct headers exchange_headers(const struct exchange *exchange, struct arena *arena);
 

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
+#include "document/form.h"
 #include "money/amount.h"
 
 #include <openssl/crypto.h>
@@ -90,9 +91,17 @@ static const char *order_of(struct arena *arena, struct rows *rows, enum cause o
     return order;
 }
 
+/* The id in the URL's query; NULL if it is absent, blank or no text. */
+static const char *asked_id(const struct exchange *exchange, struct arena *arena) {
+    const char *query = exchange_variable(exchange, "QUERY_STRING");
+    const char *id = form_value(arena, span_of(query ? query : ""), "id");
+    id = text_trimmed(arena, span_of(id ? id : ""));
+    return *id != '\0' ? id : NULL;
+}
+
 const char *order_routes_serve(const struct site *site, const struct exchange *exchange,
                                struct span body, struct arena *arena, struct error *err) {
-    struct order order = {.id = exchange_parameter(exchange, arena, "id")};
+    struct order order = {.id = asked_id(exchange, arena)};
     if (text_equal(exchange_variable(exchange, "REQUEST_METHOD"), "GET")) {
         if (order.id != NULL)
             return order_of(

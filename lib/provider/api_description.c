@@ -105,13 +105,6 @@ static bool read_next(const struct settings_context *context, const char *value,
     return placeholders_check(context->arena, value, "last_id page offset", err);
 }
 
-/* It replaces an inherited one. */
-static bool read_more(const struct settings_context *context, const char *value, void *target,
-                      struct error *err) {
-    *(struct conditions *)target = (struct conditions){0};
-    return conditions_read(context, value, target, err);
-}
-
 static bool read_items(const struct settings_context *context, const char *value, void *target,
                        struct error *err) {
     struct api_request *request = target;
@@ -155,7 +148,7 @@ static const struct setting api_settings[] = {
     {"omits_empty_lists", setting_flag, AT(omits_empty_lists), "yes", 0},
     {"envelope", read_envelope, AT(envelope), "{\"type\": \"@type\", \"data\": \"@object\"}", 0},
     {"next", read_next, AT(paging.next), "after={last_id}", SETTING_MAY_BE_EMPTY},
-    {"more", read_more, AT(paging.more), "/has_more is true", 0},
+    {"more", condition_replace, AT(paging.more), "/has_more is true", 0},
     {0},
 };
 #undef AT
@@ -168,7 +161,7 @@ static const struct setting api_settings[] = {
     {"when", conditions_read, AT(conditions), "/kind is sale", SETTING_REPEATS}, \
     {"object", setting_text, AT(kind), "payment", 0}, \
     {"next", read_next, AT(paging.next), "after={last_id}", SETTING_MAY_BE_EMPTY}, \
-    {"more", read_more, AT(paging.more), "/has_more is true", 0}, \
+    {"more", condition_replace, AT(paging.more), "/has_more is true", 0}, \
     {"subscriptions", setting_flag, AT(is_for_subscriptions), "yes", 0}
 /* clang-format on */
 static const struct setting lookup_settings[] = {

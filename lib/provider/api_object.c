@@ -83,8 +83,7 @@ static bool wrap(struct arena *arena, struct item item, const char *owner, struc
 
 static bool add_step(struct arena *arena, const struct api_object *section, struct item item,
                      const char *owner, struct api_steps *steps, struct error *err) {
-    if (!conditions_hold(section->conditions, (struct view){.arena = arena, .item = &item},
-                         &(const char *){0}))
+    if (!conditions_hold(section->conditions, (struct view){.arena = arena, .item = &item}, NULL))
         return true;
     struct api_step *step = ARENA_PUSH(arena, *steps);
     *step = (struct api_step){.section = section, .object = item.object};

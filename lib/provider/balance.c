@@ -157,11 +157,10 @@ bool balance_read(const struct provider *provider, const struct subject *subject
         const struct balance_rule *rule = &provider->balance_rules.items[i];
         struct subject seen = *subject;
         struct balance_line line;
-        const char *lacking;
         seen.view.where = rule->where;
         if (rule->kind == BALANCE_KIND_COUNT ||
             (rule->types.count > 0 && !patterns_match(rule->types, type)) ||
-            !conditions_hold(rule->conditions, seen.view, &lacking) || !has_news(rule, &seen))
+            !conditions_hold(rule->conditions, seen.view, NULL) || !has_news(rule, &seen))
             continue;
         if (read_line(provider, rule, &seen, &line, err)) {
             *ARENA_PUSH(seen.view.arena, *lines) = line;

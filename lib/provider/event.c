@@ -153,7 +153,7 @@ static const struct rule *find_subscription_rule(struct reading reading,
     struct rules rules = reading.provider->subscriptions.rules;
     for (size_t i = 0; reading.subscriptions && i < rules.count; i++) {
         const struct expression *named = &rules.items[i].fields[FIELD_SUBSCRIPTION];
-        if (applies(&rules.items[i], type, subject->view, &(const char *){0}) &&
+        if (applies(&rules.items[i], type, subject->view, NULL) &&
             (named->count == 0 || expression_is_present(named, subject)))
             return &rules.items[i];
     }
@@ -163,8 +163,7 @@ static const struct rule *find_subscription_rule(struct reading reading,
 static bool in_wrong_mode(struct reading reading, struct view view) {
     struct conditions other =
         reading.test_mode ? reading.provider->is_live : reading.provider->is_test;
-    const char *absent;
-    return other.count > 0 && conditions_hold(other, view, &absent);
+    return other.count > 0 && conditions_hold(other, view, NULL);
 }
 
 /* A connected account writes its own references, so it could name any of the shop's orders. What
@@ -341,9 +340,8 @@ static void add_companions(struct reading reading, const struct subject *subject
         return;
     for (size_t i = 0; i < reading.provider->rules.count; i++) {
         const struct rule *rule = &reading.provider->rules.items[i];
-        const char *lacking;
         if (rule->besides == NULL || !text_equal(rule->family, first.rule->family) ||
-            !applies(rule, first.type, subject->view, &lacking))
+            !applies(rule, first.type, subject->view, NULL))
             continue;
         struct event *event = ARENA_PUSH(arena, *events);
         struct error err;

@@ -147,7 +147,7 @@ bool notice_read(struct arena *arena, struct notice_rules rules, struct notice_r
         *root = *root ? *root : parse(arena, request, rule->format);
         struct subject subject = {.view = {.arena = arena, .item = &(struct item){*root, *root}},
                                   .body = request.body};
-        if (conditions_hold(rule->conditions, subject.view, &(const char *){NULL})) {
+        if (conditions_hold(rule->conditions, subject.view, NULL)) {
             notice->rule = rule;
             ok = read_id(&subject, notice, err);
         }

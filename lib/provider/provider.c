@@ -22,13 +22,6 @@ static bool read_batch(const struct settings_context *context, const char *value
     return true;
 }
 
-/* Unlike a rule's conditions, these replace inherited ones. */
-static bool read_mode(const struct settings_context *context, const char *value, void *target,
-                      struct error *err) {
-    *(struct conditions *)target = (struct conditions){0};
-    return *value == '\0' || conditions_read(context, value, target, err);
-}
-
 static bool read_decimals(const struct settings_context *context, const char *value, void *target,
                           struct error *err) {
     struct provider *provider = target;
@@ -70,8 +63,8 @@ static const struct setting event_settings[] = {
     {"type", expression_read, AT(event_type), "/type", SETTING_KEEPS_QUOTES},
     {"time", expression_read, AT(event_time), "/created", SETTING_MAY_BE_EMPTY},
     {"owner", expression_read, AT(event_owner), "/account", SETTING_MAY_BE_EMPTY},
-    {"live", read_mode, AT(is_live), "/livemode is true", SETTING_MAY_BE_EMPTY},
-    {"test", read_mode, AT(is_test), "/livemode is false", SETTING_MAY_BE_EMPTY},
+    {"live", condition_replace, AT(is_live), "/livemode is true", SETTING_MAY_BE_EMPTY},
+    {"test", condition_replace, AT(is_test), "/livemode is false", SETTING_MAY_BE_EMPTY},
     {0},
 };
 static const struct setting amount_settings[] = {
@@ -121,8 +114,7 @@ static bool read_section(const struct settings_context *context, const struct in
         "unknown section; a provider file takes [provider], [signature], [answer], [event], "
         "[amounts], [fields], [rule NAME], [notice NAME], [subscription NAME], "
         "[subscription_statuses], [balance NAME], [export NAME], [row NAME], [api], [list NAME], "
-        "[lookup "
-        "NAME] and [object NAME]");
+        "[lookup NAME] and [object NAME]");
 }
 
 static bool read_file(struct arena *arena, const char *path, struct span text,

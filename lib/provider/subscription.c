@@ -94,14 +94,13 @@ static const char *describe(struct arena *arena, const char *const *fields) {
 bool subscription_read_fields(const struct subscription_format *format, const struct rule *rule,
                               struct subject subject, struct event *event, struct error *err) {
     struct words ends;
-    const char *absent;
     subject.view.where = rule->where;
     if (!expression_each(&rule->fields[FIELD_PERIOD_END], &subject, &ends, err))
         return false;
     for (enum field field = FIELD_SUBSCRIPTION; field < FIELD_COUNT; field++)
         if (!read_field(rule, field, &subject, latest_line(ends), &event->fields[field], err))
             return false;
-    event->is_first = rule->first.count > 0 && conditions_hold(rule->first, subject.view, &absent);
+    event->is_first = rule->first.count > 0 && conditions_hold(rule->first, subject.view, NULL);
     if (!read_status(format, &rule->fields[FIELD_STATUS], &subject, &event->fields[FIELD_STATUS],
                      err))
         return false;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/timestamp.h"
-#include "document/placeholder.h"
 #include "reconcile/api.h"
 #include "reconcile/api_orders.h"
 

@@ -35,8 +35,7 @@ static const char *time_text(struct arena *arena, int64_t unix_s) {
 }
 
 static bool meets(struct arena *arena, struct conditions conditions, struct item item) {
-    return conditions_hold(conditions, (struct view){.arena = arena, .item = &item},
-                           &(const char *){0});
+    return conditions_hold(conditions, (struct view){.arena = arena, .item = &item}, NULL);
 }
 
 static const char *path_of(struct arena *arena, const struct api_pager *pager, struct error *err) {

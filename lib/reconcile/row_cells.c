@@ -6,13 +6,9 @@
 #include <string.h>
 
 static const char *within_json(struct arena *arena, const char *cell, const char *pointer) {
-    struct error ignored;
-    struct item item = {.object = document_parse_json(span_of(cell), &ignored)};
-    struct json_object *value = item_find(&item, pointer);
-    const char *text =
-        value != NULL && value_is_scalar(value, &ignored) && text_is_utf8(value_text(value))
-            ? arena_text(arena, value_text(value).data)
-            : "";
+    struct item item = {.object = document_parse_json(span_of(cell), &(struct error){0})};
+    const char *text = item_text(&item, pointer);
+    text = arena_text(arena, text ? text : "");
     json_object_put(item.object);
     return text;
 }
