@@ -1,6 +1,7 @@
 #include "document/expression.h"
 
 #include "base/encoding.h"
+#include "money/signed_amount.h"
 
 #include <string.h>
 
@@ -219,63 +220,57 @@ bool expression_each(const struct expression *expression, const struct subject *
     return terms.count == 0 || term_words(&terms.items[0], subject, ids, err);
 }
 
-/* What is added and what is taken away, each summed by itself. */
-struct sums {
-    struct amount more, less;
+struct sum {
+    struct signed_amount total;
     bool is_signed; /* a value, and the result, may be negative */
 };
 
 static bool term_add(const struct term *term, const struct subject *subject, struct unit unit,
-                     struct sums *sums, struct error *err) {
+                     struct sum *sum, struct error *err) {
     bool is_minor = unit.minor_decimals >= 0;
     struct words words;
     if (!term_words(term, subject, &words, err))
         return false;
     for (size_t i = 0; i < words.count; i++) {
-        bool is_negative = sums->is_signed && words.items[i][0] == '-';
-        struct amount addend;
-        if (!amount_parse(words.items[i] + is_negative, is_minor ? unit.minor_decimals : 0, &addend,
-                          err))
+        struct signed_amount addend = {.is_negative = sum->is_signed && words.items[i][0] == '-'};
+        if (!amount_parse(words.items[i] + addend.is_negative, is_minor ? unit.minor_decimals : 0,
+                          &addend.size, err))
             return blame(term, err);
-        if (is_minor && !unit.rounds && !amount_fits(&addend, unit.minor_decimals))
+        if (is_minor && !unit.rounds && !amount_fits(&addend.size, unit.minor_decimals))
             return FAIL(err, CAUSE_UNREADABLE, "%s is not a whole number of minor units",
                         term->text);
-        if (!amount_add(term->is_subtracted != is_negative ? &sums->less : &sums->more, &addend))
+        if (!signed_add(&sum->total, addend, term->is_subtracted))
             return FAIL(err, CAUSE_UNREADABLE, "%s is too large", term->text);
     }
     return true;
 }
 
 static bool add_up(const struct expression *expression, const struct subject *subject,
-                   struct unit unit, struct sums sums, const char **amount, struct error *err) {
+                   struct unit unit, struct sum sum, const char **amount, struct error *err) {
     struct terms terms = choose(expression, subject);
     *amount = NULL;
     if (terms.count == 0)
         return true;
     for (size_t i = 0; i < terms.count; i++)
-        if (!term_add(&terms.items[i], subject, unit, &sums, err))
+        if (!term_add(&terms.items[i], subject, unit, &sum, err))
             return false;
-    bool is_negative = sums.is_signed && amount_compare(&sums.more, &sums.less) < 0;
-    struct amount *sum = is_negative ? &sums.less : &sums.more;
-    if (!amount_subtract(sum, is_negative ? &sums.more : &sums.less))
+    if (!sum.is_signed && signed_is_below_zero(sum.total))
         return FAIL(err, CAUSE_UNREADABLE, "%s is negative", expression->written);
-    if (unit.rounds && unit.minor_decimals >= 0 && !amount_round(sum, unit.minor_decimals))
+    if (unit.rounds && unit.minor_decimals >= 0 &&
+        !amount_round(&sum.total.size, unit.minor_decimals))
         return FAIL(err, CAUSE_UNREADABLE, "%s is too large", expression->written);
-    char *text = arena_alloc(subject->view.arena, 1 + AMOUNT_TEXT_SIZE);
-    *text = '-';
-    amount_format(sum, text + is_negative);
-    *amount = text;
+    *amount = signed_format(sum.total, arena_alloc(subject->view.arena, SIGNED_TEXT_SIZE));
     return true;
 }
 
 bool expression_amount(const struct expression *expression, const struct subject *subject,
                        struct unit unit, const char **amount, struct error *err) {
-    return add_up(expression, subject, unit, (struct sums){0}, amount, err);
+    return add_up(expression, subject, unit, (struct sum){0}, amount, err);
 }
 
 bool expression_signed_amount(const struct expression *expression, const struct subject *subject,
                               struct unit unit, const char **amount, struct error *err) {
-    return add_up(expression, subject, unit, (struct sums){.is_signed = true}, amount, err);
+    return add_up(expression, subject, unit, (struct sum){.is_signed = true}, amount, err);
 }
 
 static void add_without_nul(struct buffer *text, struct span bytes) {

@@ -1,6 +1,7 @@
 #include "reconcile/export_balance.h"
 
 #include "base/progress.h"
+#include "money/signed_amount.h"
 #include "store/balance.h"
 
 #include <stdlib.h>

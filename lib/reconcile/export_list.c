@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/progress.h"
+#include "money/signed_amount.h"
 #include "reconcile/sheet.h"
 #include "sample/sample.h"
 

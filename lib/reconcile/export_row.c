@@ -1,5 +1,7 @@
 #include "reconcile/export_row.h"
 
+#include "money/signed_amount.h"
+
 #include <fnmatch.h>
 #include <string.h>
 

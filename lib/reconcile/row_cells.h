@@ -20,18 +20,4 @@ const char *row_figure(struct row_cells row, struct cell_value value);
 
 bool row_meets(struct row_cells row, struct cell_conditions conditions);
 
-/* An amount that may be negative. Starts as {0}. */
-struct signed_amount {
-    struct amount size;
-    bool is_negative;
-};
-
-/* False if the sum is too large. */
-bool signed_add(struct signed_amount *sum, struct signed_amount term, bool subtracts);
-
-/* To and from plain decimal text, in which a negative one starts with a minus. NULL reads as 0. */
-enum { SIGNED_TEXT_SIZE = AMOUNT_TEXT_SIZE + 1 };
-char *signed_format(struct signed_amount amount, char text[SIGNED_TEXT_SIZE]);
-struct signed_amount signed_of(const char *text);
-
 #endif
