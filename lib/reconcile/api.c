@@ -120,10 +120,36 @@ bool api_applies(const struct reconciliation *run, const char *instead_of) {
            json_object_object_get_ex(run->unread, instead_of, NULL);
 }
 
-/* What follows up an event is fetched only if that event was news, and has been kept. If that is
- * refused, the event stands by itself, as its webhook would. */
+struct refusal {
+    struct error error;
+    int http_status; /* 0: there was none */
+};
+
+/* Fetches what the step names. If the API refuses that, a step's event stands by itself, as its
+ * webhook would. A step without an event leaves the refusal in `postponed`, so that the object's
+ * other steps are still taken: a payment is booked even if the API will not tell of its refunds. */
+static bool follow_up(struct reconciliation *run, struct arena *arena, const struct api_step *step,
+                      struct refusal *postponed, struct error *err) {
+    struct selection ids =
+        view_select((struct view){.arena = arena, .item = &(struct item){NULL, step->object}},
+                    step->section->lookup_id);
+    for (size_t i = 0; i < ids.count; i++) {
+        if (!value_is_scalar(ids.items[i], err) ||
+            look_up(run, step->section->lookup, value_text(ids.items[i]).data, step->object, err))
+            continue;
+        if (!api_has_refused(run, err))
+            return false;
+        if (step->body == NULL) {
+            *postponed = (struct refusal){*err, run->http_status};
+            return run->http_status >= 400; /* else the fault is in what it answered */
+        }
+    }
+    return true;
+}
+
+/* What follows up an event is fetched only if that event was news, and has been kept. */
 static bool take_step(struct reconciliation *run, struct arena *arena, const struct api_step *step,
-                      struct error *err) {
+                      struct refusal *postponed, struct error *err) {
     const struct api_object *section = step->section;
     bool has_event = step->body != NULL, has_news = false;
     if (section != NULL && !api_applies(run, section->instead_of))
@@ -132,41 +158,24 @@ static bool take_step(struct reconciliation *run, struct arena *arena, const str
         return false;
     if (section == NULL || section->lookup == NULL || (has_event && !(has_news && run->apply)))
         return true;
-    struct selection ids =
-        view_select((struct view){.arena = arena, .item = &(struct item){NULL, step->object}},
-                    section->lookup_id);
-    for (size_t i = 0; i < ids.count; i++)
-        if (value_is_scalar(ids.items[i], err) &&
-            !look_up(run, section->lookup, value_text(ids.items[i]).data, step->object, err) &&
-            !(has_event && api_has_refused(run, err)))
-            return false;
-    return true;
+    return follow_up(run, arena, step, postponed, err);
 }
 
 bool api_take_object(struct reconciliation *run, const char *kind, struct item item,
                      struct error *err) {
     struct arena arena = {0};
     struct api_steps steps = {0};
+    struct refusal postponed = {0};
     if (kind == NULL)
         ARENA_PUSH(&arena, steps)->body = json_finish(&arena, json_object_get(item.object));
     bool ok = kind == NULL || api_object_steps(&arena, &run->source->provider.api, kind, item,
                                                run->source->api_owner, &steps, err);
-    /* A payment is booked even if the API refuses to tell of its refunds. */
-    struct error refusal = {0};
-    int refusal_status = 0;
-    for (size_t i = 0; ok && i < steps.count; i++) {
-        ok = take_step(run, &arena, &steps.items[i], err);
-        if (!ok && steps.items[i].body == NULL && run->http_status >= 400 &&
-            api_has_refused(run, err)) {
-            refusal = *err;
-            refusal_status = run->http_status;
-            ok = true;
-        }
-    }
+    for (size_t i = 0; ok && i < steps.count; i++)
+        ok = take_step(run, &arena, &steps.items[i], &postponed, err);
     arena_free(&arena);
-    if (ok && refusal_status != 0) {
-        *err = refusal;
-        run->http_status = refusal_status;
-    }
-    return ok && refusal_status == 0;
+    if (!ok || postponed.http_status == 0)
+        return ok;
+    *err = postponed.error;
+    run->http_status = postponed.http_status;
+    return false;
 }
