@@ -135,6 +135,10 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
     return fit_keys(context, source, err);
 }
 
+const char *source_reference(struct arena *arena, const struct source *source, const char *order) {
+    return arena_printf(arena, "%s%s", source->order_prefix ? source->order_prefix : "", order);
+}
+
 static bool check_pair(const struct source *older, const struct source *newer, struct error *err) {
     const struct provider *provider = &newer->provider;
     const struct source *unstated = !ini_find(newer->section, "scope")   ? newer

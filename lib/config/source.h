@@ -29,6 +29,9 @@ struct source {
 bool source_read(const struct settings_context *context, const struct ini_section *section,
                  struct source *source, struct error *err);
 
+/* The reference under which the provider knows the order: its id after any order_prefix. */
+const char *source_reference(struct arena *arena, const struct source *source, const char *order);
+
 /* Checks that no two sources could mistake each other's ids for their own. */
 bool sources_check(const struct source *sources, size_t count, struct error *err);
 

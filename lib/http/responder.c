@@ -19,7 +19,8 @@ enum {
 struct turn {
     struct exchange *exchange;
     struct arena arena;
-    struct buffer body;
+    const char *query;  /* of the URL; may be NULL */
+    struct buffer body; /* of a webhook that comes by GET, its query */
     const struct source *source;
     struct receipt receipt;
     bool is_health, is_orders;
@@ -65,26 +66,25 @@ static bool serve_orders(struct site *site, struct turn *turn, struct error *err
     return turn->answer != NULL;
 }
 
-static bool is_form_by_get(struct turn *turn, const char *method) {
-    if (!turn->source->provider.comes_by_get || !text_equal(method, "GET"))
-        return false;
-    const char *query = query_as_sent(turn);
-    return query != NULL && *query != '\0';
-}
-
 static bool find_source(struct site *site, struct turn *turn, const char *name, const char *method,
                         struct error *err) {
     turn->source = config_source(site->config, name);
     if (turn->source == NULL)
         return FAIL(err, CAUSE_NOT_FOUND, "the URL's last segment is no configured source");
-    return text_equal(method, "POST") || is_form_by_get(turn, method) ||
-           FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
+    if (text_equal(method, "POST"))
+        return true;
+    if (!text_equal(method, "GET") || !provider_takes_get(&turn->source->provider, turn->query))
+        return FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
+    turn->body.size = 0;
+    buffer_add_text(&turn->body, turn->query);
+    return true;
 }
 
 static bool serve(struct responder *responder, struct turn *turn, struct error *err) {
     struct site *site = &responder->site;
     struct exchange *exchange = turn->exchange;
     const char *name = last_segment(turn), *method = exchange_variable(exchange, "REQUEST_METHOD");
+    turn->query = query_as_sent(turn);
     turn->is_orders = order_routes_match(site->config, name, method);
     turn->is_health =
         strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
@@ -108,14 +108,9 @@ static bool serve(struct responder *responder, struct turn *turn, struct error *
     }
     if (turn->is_orders)
         return serve_orders(site, turn, err);
-    const char *query = query_as_sent(turn);
-    if (is_form_by_get(turn, method)) {
-        turn->body.size = 0;
-        buffer_add_text(&turn->body, query);
-    }
     struct signed_message message = {.headers = exchange_headers(exchange, &turn->arena),
                                      .body = buffer_span(&turn->body),
-                                     .query = query};
+                                     .query = turn->query};
     return intake_deliver((struct intake){site->config, site->db, &turn->arena}, turn->source,
                           message, exchange_variable(exchange, "REMOTE_ADDR"), &turn->receipt, err);
 }

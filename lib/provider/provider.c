@@ -203,6 +203,13 @@ const struct embedded_file *provider_builtin(const char *name) {
     return NULL;
 }
 
+const struct rule *provider_rule_for(const struct provider *provider, enum fact fact) {
+    for (size_t i = 0; i < provider->rules.count; i++)
+        if ((provider->rules.items[i].facts & BIT(fact)) && !rule_parent(&provider->rules.items[i]))
+            return &provider->rules.items[i];
+    return NULL;
+}
+
 bool provider_trusts_body(const struct provider *provider, const struct scheme *scheme) {
     return provider->notices.count == 0 || scheme_covers(scheme, PART_BODY, NULL);
 }

@@ -63,6 +63,9 @@ bool provider_parse(struct arena *arena, const char *path, struct span text,
 bool provider_parse_builtin(struct arena *arena, const struct embedded_file *file,
                             struct provider *provider, struct error *err);
 
+/* The first rule that yields the fact and depends on no other, or NULL. */
+const struct rule *provider_rule_for(const struct provider *provider, enum fact fact);
+
 /* Whether the rules may read a request that holds under the scheme. If not, it can only be a
  * notice. */
 bool provider_trusts_body(const struct provider *provider, const struct scheme *scheme);

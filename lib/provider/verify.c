@@ -13,6 +13,10 @@ enum {
     REWRITTEN_BYTES = 20,
 };
 
+bool provider_takes_get(const struct provider *provider, const char *query) {
+    return provider->comes_by_get && query != NULL && *query != '\0';
+}
+
 struct span provider_read_part(struct arena *arena, const struct signed_message *message,
                                const struct scheme *scheme, const struct signed_part *part) {
     const struct item *item = message->document;

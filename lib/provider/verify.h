@@ -5,6 +5,9 @@
 #include "provider/provider.h"
 #include "signature/signature.h"
 
+/* Whether a GET with this query, which may be NULL, is a webhook. The query is then its body. */
+bool provider_takes_get(const struct provider *provider, const char *query);
+
 /* As signature_verify, but returns the scheme under which the request holds, or NULL. Of `message`,
  * `read` and `document` need not be set. Where each item is signed by itself, all must hold. */
 const struct scheme *provider_verify(const struct provider *provider, struct keys keys,

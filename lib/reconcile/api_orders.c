@@ -10,9 +10,8 @@ static bool knows_a_payment(struct reconciliation *run, struct arena *arena,
                                      DB_ARGS(run->source->name), err);
     if (reference == NULL || *reference == '\0')
         return reference != NULL;
-    const char *prefix = run->source->order_prefix;
     struct api_pager pager = {.request = request,
-                              .id = arena_printf(arena, "%s%s", prefix ? prefix : "", reference)};
+                              .id = source_reference(arena, run->source, reference)};
     struct json_object *payment = api_pager_fetch(run, arena, &pager, err);
     bool known = payment != NULL;
     json_object_put(payment);
@@ -25,9 +24,8 @@ static bool knows_a_payment(struct reconciliation *run, struct arena *arena,
 
 static bool ask_about(struct reconciliation *run, struct arena *arena,
                       const struct api_request *request, const char *order, struct error *err) {
-    const char *prefix = run->source->order_prefix;
     struct api_pager pager = {.request = request,
-                              .id = arena_printf(arena, "%s%s", prefix ? prefix : "", order)};
+                              .id = source_reference(arena, run->source, order)};
     bool ok = true;
     while (ok && !pager.finished)
         ok = api_pager_turn(run, &pager, err);

@@ -4,7 +4,6 @@
 #include "base/progress.h"
 #include "money/signed_amount.h"
 #include "reconcile/sheet.h"
-#include "sample/sample.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,7 +56,7 @@ static bool is_header(void *user, const struct sheet_row *row) {
 static bool take_header(struct reading_list *reading, struct words header, struct error *err) {
     struct row_reader *reader = &reading->reader;
     const struct provider *provider = reading->choice.provider;
-    const struct rule *paid = sample_rule(provider, FACT_PAID);
+    const struct rule *paid = provider_rule_for(provider, FACT_PAID);
     if (paid == NULL)
         return FAIL(err, CAUSE_INPUT, "provider %s has no rule for payments to compare these with",
                     provider->name);

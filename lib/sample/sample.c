@@ -14,13 +14,6 @@ struct draft {
     struct item item;
 };
 
-const struct rule *sample_rule(const struct provider *provider, enum fact fact) {
-    for (size_t i = 0; i < provider->rules.count; i++)
-        if ((provider->rules.items[i].facts & BIT(fact)) && !rule_parent(&provider->rules.items[i]))
-            return &provider->rules.items[i];
-    return NULL;
-}
-
 /* Takes `value`, and puts it at the pointer unless something is there. */
 static void place(struct draft *draft, struct json_object *base, const char *pointer,
                   struct json_object *value) {

@@ -17,9 +17,6 @@ struct sample {
     bool is_wrongly_signed;
 };
 
-/* The first rule that yields the fact and depends on no other, or NULL. */
-const struct rule *sample_rule(const struct provider *provider, enum fact fact);
-
 /* The scheme that samples are signed by: the first that asks for no further header. May be NULL. */
 const struct scheme *sample_scheme(const struct provider *provider);
 

@@ -80,7 +80,7 @@ static bool reads_back(struct stage stage, const struct sample *sample, unsigned
 static bool choose_rule(struct stage stage, struct sample *sample, unsigned facts) {
     const struct provider *provider = stage.reading.provider;
     const struct rule *money =
-        sample_rule(provider, facts & BIT(FACT_INVOICE_FAILED) ? FACT_FAILED : FACT_PAID);
+        provider_rule_for(provider, facts & BIT(FACT_INVOICE_FAILED) ? FACT_FAILED : FACT_PAID);
     for (size_t i = 0; i < provider->subscriptions.rules.count; i++) {
         const struct rule *rule = &provider->subscriptions.rules.items[i];
         sample->rule = rule->adds ? money : rule;
@@ -107,7 +107,7 @@ struct samples sample_life(struct arena *arena, struct reading reading, struct k
             continue;
         *ARENA_PUSH(arena, samples) = sample;
         sample.id = arena_printf(arena, "%s_money", sample.id);
-        sample.rule = sample_rule(reading.provider, FACT_PAID);
+        sample.rule = provider_rule_for(reading.provider, FACT_PAID);
         if (!says_all && sample.rule != NULL)
             *ARENA_PUSH(arena, samples) = sample;
     }

@@ -14,7 +14,7 @@ static void fuzz(struct arena *arena, struct span input) {
     assert(events.count > 0);
     struct keys keys = {0};
     struct sample sample = {
-        .rule = sample_rule(&provider, FACT_PAID), .id = "id", .now = 1790000000};
+        .rule = provider_rule_for(&provider, FACT_PAID), .id = "id", .now = 1790000000};
     if (provider.schemes.count > 0 &&
         !keys_add(arena, provider.schemes.items, "00112233", &keys, &err))
         return;

@@ -19,12 +19,6 @@ static bool read_money(const struct invocation *call, struct sample *sample, str
            FAIL(err, CAUSE_USAGE, "--currency takes a code such as EUR");
 }
 
-static const char *prefixed(const struct invocation *call, const struct source *source,
-                            const char *reference) {
-    return arena_printf(call->arena, "%s%s", source->order_prefix ? source->order_prefix : "",
-                        reference);
-}
-
 /* Only the provider has its certificate's private key. So samples are signed with a new one, whose
  * public half the responders find in the database for a few minutes. */
 static bool stand_in_for_certificate(const struct invocation *call, struct source *source,
@@ -51,7 +45,7 @@ static bool describe_life(const struct invocation *call, const struct source *so
     const char *reference = command_flag(call, "subscription"), *id = command_flag(call, "id");
     const char *until;
     struct sample model = {.id = id ? id : arena_printf(call->arena, "sample_%s", reference),
-                           .fields[FIELD_ORDER] = prefixed(call, source, reference),
+                           .fields[FIELD_ORDER] = source_reference(call->arena, source, reference),
                            .now = clock_unix()};
     if (!source->subscriptions)
         return FAIL(err, CAUSE_USAGE, "source %s lacks subscriptions = yes", source->name);
@@ -72,15 +66,15 @@ static bool describe(const struct invocation *call, const struct source *source,
     if ((order == NULL) == (account == NULL))
         return FAIL(err, CAUSE_USAGE, "say what to pay, with --order, --account or --subscription");
     *sample = (struct sample){
-        .rule = account ? sample_rule(&source->provider, FACT_CREDIT) : NULL,
+        .rule = account ? provider_rule_for(&source->provider, FACT_CREDIT) : NULL,
         .id = id ? id : arena_printf(call->arena, "sample_%.16s", random_hex(call->arena)),
         .fields[FIELD_ACCOUNT] = account,
         .now = clock_unix()};
     if (order != NULL)
-        sample->fields[FIELD_ORDER] = prefixed(call, source, order);
-    sample->rule = sample->rule ? sample->rule : sample_rule(&source->provider, FACT_PAID);
+        sample->fields[FIELD_ORDER] = source_reference(call->arena, source, order);
+    sample->rule = sample->rule ? sample->rule : provider_rule_for(&source->provider, FACT_PAID);
     if (sample->rule == NULL && account != NULL) {
-        sample->rule = sample_rule(&source->provider, FACT_MESSAGE);
+        sample->rule = provider_rule_for(&source->provider, FACT_MESSAGE);
         sample->fields[FIELD_TEXT] = "A sample from paidonce send";
     }
     if (sample->rule == NULL ||

@@ -71,7 +71,7 @@ static bool run(struct invocation *call, struct error *err) {
     if (!read_headers(call, &message.headers, err) || !command_body(call, &message.body, err) ||
         !certify(call, source, &message, now, err))
         return false;
-    if (message.body.size == 0 && message.query != NULL && source->provider.comes_by_get)
+    if (message.body.size == 0 && provider_takes_get(&source->provider, message.query))
         message.body = span_of(message.query);
     const struct scheme *scheme =
         provider_verify(&source->provider, source->keys, message, now, err);
