@@ -37,8 +37,8 @@ static bool is_or_accompanies(const struct event *event, const char *id) {
     return rest != NULL && (*rest == '\0' || *rest == EVENT_COMPANION_MARK);
 }
 
-static bool report(struct action action, struct rechecking *run, const struct finding *finding,
-                   struct error *err) {
+static bool report(struct action action, struct rechecking *run,
+                   const struct recheck_finding *finding, struct error *err) {
     ++*(finding->obstacle ? &run->unchecked : &run->differing);
     run->tell(finding);
     return finding->obstacle != NULL ||
@@ -56,12 +56,12 @@ static bool recheck(struct action action, struct rechecking *run, const char *pa
         db_query(action.db, "SELECT * FROM paidonce.payment_recheck($1, $2, $3, $4)",
                  DB_ARGS(run->source->scope, payment, json, is_whole ? "true" : "false"), err);
     bool ok =
-        rows != NULL &&
-        (rows_count(rows) == 0 ||
-         report(action, run,
-                &(struct finding){run->source->name, payment, rows_text(rows, 0, "was"),
-                                  rows_text(rows, 0, "becomes"), rows_text(rows, 0, "obstacle")},
-                err));
+        rows != NULL && (rows_count(rows) == 0 ||
+                         report(action, run,
+                                &(struct recheck_finding){
+                                    run->source->name, payment, rows_text(rows, 0, "was"),
+                                    rows_text(rows, 0, "becomes"), rows_text(rows, 0, "obstacle")},
+                                err));
     rows_free(rows);
     return db_end(action.db, ok && run->apply, err) || (ok && !run->apply);
 }

@@ -5,7 +5,7 @@
 #include "actions/action.h"
 
 /* A payment that today's rules change, or that they cannot be tried on. */
-struct finding {
+struct recheck_finding {
     const char *source, *payment;
     const char *was, *becomes; /* its totals in words */
     const char *obstacle;      /* in place of `becomes`; else NULL */
@@ -15,7 +15,7 @@ struct rechecking {
     const struct source *source; /* all that is stored in its scope is read */
     const char *event_id, *from; /* each narrows it to the payments of such events, unless NULL */
     bool apply;                  /* else each change is tried and rolled back */
-    void (*tell)(const struct finding *finding);
+    void (*tell)(const struct recheck_finding *finding);
     size_t differing, unchecked;
 };
 

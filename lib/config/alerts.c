@@ -3,7 +3,7 @@
 const struct alerts_config alerts_defaults = {
     .poller_silence_s = 35 * 60, /* two missed runs of a cron that fires every 15 minutes */
     .window_s = 20 * 60,
-    .failures = 5, /* all the tries that Qvard gives one payment */
+    .failures = 5, /* some providers give up on a delivery after so many tries */
     .duplicates = 100,
     .job_age_s = 30 * 60,
     .spool_age_s = 10 * 60,

@@ -9,7 +9,7 @@
 #include "console/pages.h"
 #include "console/token.h"
 #include "document/form.h"
-#include "http/journal.h"
+#include "http/request_log.h"
 
 enum {
     QUERY_TIMEOUT_MS = 15000,
@@ -46,8 +46,8 @@ static bool may_have_subscriptions(const struct config *config) {
 }
 
 static void log_failure(struct visit *visit, const struct error *err) {
-    journal_write(visit->config, visit->exchange,
-                  (struct journal_line){.status = 503, .cause = err->detail});
+    request_log_write(visit->config, visit->exchange,
+                      (struct request_log_line){.status = 503, .cause = err->detail});
 }
 
 static void send_failure(struct visit *visit, const struct error *err) {

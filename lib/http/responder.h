@@ -2,12 +2,12 @@
 #ifndef HTTP_RESPONDER_H
 #define HTTP_RESPONDER_H
 
-#include "http/patience.h"
+#include "http/db_deadline.h"
 #include "http/site.h"
 
 struct responder {
     struct site site;
-    struct patience patience;
+    struct db_deadline deadline;
 };
 
 /* For server_run, with a struct responder. Always answers with an explicit status. */

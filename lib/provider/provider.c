@@ -1,7 +1,7 @@
 #include "provider/provider.h"
 
-#include "provider/coverage.h"
 #include "provider/rulebook.h"
+#include "provider/signed_fields.h"
 
 #include <string.h>
 #include <strings.h>
@@ -185,7 +185,7 @@ bool provider_parse(struct arena *arena, const char *path, struct span text,
                         "an API's objects are JSON; write body = either under [event]");
     return api_complete(&provider->api, err) &&
            notice_rules_check(provider->notices, &provider->api, err) &&
-           coverage_check(provider, head, err);
+           signed_fields_check(provider, head, err);
 }
 
 bool provider_parse_builtin(struct arena *arena, const struct embedded_file *file,

@@ -103,7 +103,7 @@ static bool look_up(struct reconciliation *run, const char *reason, const char *
                                   .id = api_lookup_id(&lookups->items[i], reason, id),
                                   .parent = parent};
         while (ok && pager.id != NULL && !pager.finished)
-            ok = api_pager_turn(run, &pager, err);
+            ok = api_pager_next(run, &pager, err);
         api_pager_free(&pager);
     }
     run->lookup_depth--;

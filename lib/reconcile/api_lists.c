@@ -105,7 +105,7 @@ static bool take_page(struct reconciliation *run, struct place *place, struct er
     /* The present second is included, except in a list that is late anyway. */
     pager->until = pager->until ? pager->until : clock_unix() + (list->delay_s == 0);
     pager->since = window_s > 0 ? later(start, pager->until - window_s) : start;
-    if (!api_pager_turn(run, pager, err))
+    if (!api_pager_next(run, pager, err))
         return ask_otherwise(place, was_resumed, err);
     if (pager->finished)
         place->narrowed_s = 0;

@@ -28,7 +28,7 @@ static bool ask_about(struct reconciliation *run, struct arena *arena,
                               .id = source_reference(arena, run->source, order)};
     bool ok = true;
     while (ok && !pager.finished)
-        ok = api_pager_turn(run, &pager, err);
+        ok = api_pager_next(run, &pager, err);
     api_pager_free(&pager);
     if (!ok && err->cause == CAUSE_INPUT)
         reconciliation_note(run, (struct difference){"unanswered", pager.id, err->detail, NULL});

@@ -228,7 +228,7 @@ static bool advance(const struct reconciliation *run, struct arena *arena, struc
     return true;
 }
 
-bool api_pager_turn(struct reconciliation *run, struct api_pager *pager, struct error *err) {
+bool api_pager_next(struct reconciliation *run, struct api_pager *pager, struct error *err) {
     struct arena arena = {0};
     struct page page = {.answer = api_pager_fetch(run, &arena, pager, err)};
     bool ok = page.answer != NULL && find_objects(run, &arena, pager, &page, err) &&

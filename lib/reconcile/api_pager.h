@@ -17,7 +17,7 @@ struct api_pager {
 };
 
 /* Fetches the next page and takes its objects. After a failure, the same page is next. */
-bool api_pager_turn(struct reconciliation *run, struct api_pager *pager, struct error *err);
+bool api_pager_next(struct reconciliation *run, struct api_pager *pager, struct error *err);
 
 /* Only fetches it. The result is as that of api_get. */
 struct json_object *api_pager_fetch(struct reconciliation *run, struct arena *arena,

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct reading_list {
+struct list_reader {
     struct arena *arena;
     struct span text;
     struct column_choice choice;
@@ -23,7 +23,7 @@ struct reading_list {
 };
 
 /* A million short texts take a third of the room in blocks that they would take one by one. */
-static const char *keep(struct reading_list *reading, const char *text) {
+static const char *keep(struct list_reader *reading, const char *text) {
     enum { BLOCK_BYTES = 16384 };
     size_t size = strlen(text) + 1;
     if (size > reading->block.left) {
@@ -35,7 +35,7 @@ static const char *keep(struct reading_list *reading, const char *text) {
     return memcpy(reading->block.next - size, text, size);
 }
 
-static void add_row(struct reading_list *reading, struct export_row row) {
+static void add_row(struct list_reader *reading, struct export_row row) {
     struct export_list *list = reading->list;
     const char **texts[] = {
         &row.payment,         &row.id,       &row.key,      &row.reference, &row.payout,
@@ -50,10 +50,10 @@ static void add_row(struct reading_list *reading, struct export_row row) {
 }
 
 static bool is_header(void *user, const struct sheet_row *row) {
-    return columns_recognise(&((struct reading_list *)user)->choice, row->cells);
+    return columns_recognise(&((struct list_reader *)user)->choice, row->cells);
 }
 
-static bool take_header(struct reading_list *reading, struct words header, struct error *err) {
+static bool take_header(struct list_reader *reading, struct words header, struct error *err) {
     struct row_reader *reader = &reading->reader;
     const struct provider *provider = reading->choice.provider;
     const struct rule *paid = provider_rule_for(provider, FACT_PAID);
@@ -86,14 +86,13 @@ static bool take_header(struct reading_list *reading, struct words header, struc
 static bool survey_row(void *user, const struct sheet_row *row, struct error *err) {
     (void)err;
     struct arena arena = {0};
-    export_row_learn(&((struct reading_list *)user)->reader,
-                     (struct row_cells){&arena, row->cells});
+    export_row_learn(&((struct list_reader *)user)->reader, (struct row_cells){&arena, row->cells});
     arena_free(&arena);
     return true;
 }
 
 /* What one row leaves open (1,234 or 01/02/2026), a later one may show, or else the layout. */
-static void survey(struct reading_list *reading) {
+static void survey(struct list_reader *reading) {
     struct row_reader *reader = &reading->reader;
     reading->has_surveyed = true;
     sheet_read(reading->text, (struct sheet_reader){is_header, survey_row, reading},
@@ -102,7 +101,7 @@ static void survey(struct reading_list *reading) {
         reader->options.date_order = reader->columns.layout.date_order;
 }
 
-static bool read_row(struct reading_list *reading, struct row_cells cells, int64_t line,
+static bool read_row(struct list_reader *reading, struct row_cells cells, int64_t line,
                      struct error *err) {
     struct export_row row;
     bool ok = export_row_read(&reading->reader, cells, &row, err);
@@ -125,7 +124,7 @@ static bool read_row(struct reading_list *reading, struct row_cells cells, int64
 }
 
 static bool take_row(void *user, const struct sheet_row *row, struct error *err) {
-    struct reading_list *reading = user;
+    struct list_reader *reading = user;
     if (!reading->past_header)
         return take_header(reading, row->cells, err);
     progress_show("lines read", row->line, 0);
@@ -224,7 +223,7 @@ static const char *own_id(struct arena *arena, const struct export_row *row) {
     return arena_printf(arena, EXPORT_OWN_ID "%.24s", sha256_hex(arena, span_of(all)));
 }
 
-static void give_ids(struct reading_list *reading) {
+static void give_ids(struct list_reader *reading) {
     struct export_list *list = reading->list;
     for (struct export_row *row = list->items; row < list->items + list->count; row++)
         if (row->id == NULL && row->fact != ROW_PAID && row->fact != ROW_MENTIONED) {
@@ -267,7 +266,7 @@ static bool drop_repeats(struct export_list *list, struct error *err) {
     return true;
 }
 
-static bool fold(struct reading_list *reading, const char **sum, const char *term, bool subtracts) {
+static bool fold(struct list_reader *reading, const char **sum, const char *term, bool subtracts) {
     if (term == NULL)
         return true;
     struct signed_amount total = signed_of(*sum);
@@ -290,7 +289,7 @@ static void put_earliest_first(struct export_list *list) {
 }
 
 /* Rows of one movement under different keys add up, in the earliest of them. */
-static bool fold_parts(struct reading_list *reading, struct error *err) {
+static bool fold_parts(struct list_reader *reading, struct error *err) {
     struct export_row *items = reading->list->items, *whole = items;
     put_earliest_first(reading->list);
     for (size_t i = 1; i < reading->list->count; i++) {
@@ -314,7 +313,7 @@ static bool fold_parts(struct reading_list *reading, struct error *err) {
 }
 
 /* What was not collected comes off its payment. One of which nothing is left was not paid. */
-static void fold_uncollected(struct reading_list *reading) {
+static void fold_uncollected(struct list_reader *reading) {
     struct export_row *items = reading->list->items;
     for (size_t i = 1; i < reading->list->count; i++) {
         struct export_row *paid = &items[i];
@@ -333,7 +332,7 @@ static void fold_uncollected(struct reading_list *reading) {
 bool export_list_read(struct arena *arena, struct span text, struct export_options options,
                       struct export_list *list, struct error *err) {
     *list = (struct export_list){0};
-    struct reading_list reading = {
+    struct list_reader reading = {
         .arena = arena,
         .text = text,
         .choice = {&options.source->provider, export_layout_plain(arena, err)},

@@ -29,7 +29,7 @@ static struct json_object *cell_json(const char *text, enum column_type type) {
     }
 }
 
-struct json_object *export_row_json(const struct rows *rows, int row) {
+struct json_object *row_as_json(const struct rows *rows, int row) {
     struct json_object *object = memory_must(json_object_new_object());
     for (int column = 0; column < rows_columns(rows); column++) {
         const char *text = rows_at(rows, row, column);
@@ -103,7 +103,7 @@ static bool write_row(void *user, const struct rows *rows, struct error *err) {
         add_csv_line(line, rows, false, format);
     } else if (rows_count(rows) > 0) {
         struct arena arena = {0};
-        buffer_printf(line, "%s\n", json_finish(&arena, export_row_json(rows, 0)));
+        buffer_printf(line, "%s\n", json_finish(&arena, row_as_json(rows, 0)));
         arena_free(&arena);
     }
     return export_flush(progress->export, line, err);

@@ -5,13 +5,14 @@
 #include "store/db.h"
 
 enum export_format {
-    EXPORT_CSV, /* RFC 4180 with a header; text that a spreadsheet would run gets a ' before it */
-    EXPORT_JSON_LINES, /* an object per row; decimals are text, so that they stay exact */
-    /* CSV with a byte-order mark, and a ' also before an id that would turn into a number or date
-     */
+    /* RFC 4180 with a header. Text that a spreadsheet would run gets a ' before it. */
+    EXPORT_CSV,
+    /* An object per row. Decimals are text, so that they stay exact. */
+    EXPORT_JSON_LINES,
+    /* CSV with a byte-order mark, and a ' also before an id that Excel would take for a number. */
     EXPORT_EXCEL,
-    EXPORT_EXCEL_DECIMAL_COMMA, /* likewise with ; between cells, for where 1,50 is one and a half
-                                 */
+    /* Likewise with ; between cells, for where 1,50 is one and a half. */
+    EXPORT_EXCEL_DECIMAL_COMMA,
 };
 
 struct export {
@@ -30,6 +31,6 @@ bool export_query(struct db *db, const char *sql, struct db_args args, struct ex
                   struct error *err);
 
 /* One row as a JSON object, which the caller puts. */
-struct json_object *export_row_json(const struct rows *rows, int row);
+struct json_object *row_as_json(const struct rows *rows, int row);
 
 #endif

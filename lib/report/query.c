@@ -19,7 +19,7 @@ bool query_into(struct db *db, const char *name, struct db_args args, struct jso
         return false;
     struct json_object *array = memory_must(json_object_new_array());
     for (int row = 0; row < rows_count(rows); row++)
-        json_append(array, export_row_json(rows, row));
+        json_append(array, row_as_json(rows, row));
     json_add(object, name, array);
     rows_free(rows);
     return true;
@@ -42,7 +42,7 @@ bool query_merge_into(struct db *db, const char *name, struct db_args args,
     if (rows == NULL)
         return false;
     if (rows_count(rows) > 0) {
-        struct json_object *row = export_row_json(rows, 0);
+        struct json_object *row = row_as_json(rows, 0);
         struct json_object_iter member;
         json_object_object_foreachC(row, member)
             json_object_object_add(object, member.key, json_object_get(member.val));

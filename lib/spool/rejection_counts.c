@@ -1,15 +1,15 @@
 #include "spool/rejection_counts.h"
 
-#include "spool/record.h"
+#include "spool/counter_file.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static const char counts_file[] = ".rejections";
 
-static int open_counts(const struct spool_config *spool, enum record_access access,
+static int open_counts(const struct spool_config *spool, enum counter_file_access access,
                        struct rejection_counts *counts) {
-    int fd = record_open(spool->dir, counts_file, access, counts, sizeof *counts);
+    int fd = counter_file_open(spool->dir, counts_file, access, counts, sizeof *counts);
     for (size_t i = 0; i < REJECTION_SLOTS; i++) { /* whatever the file held */
         counts->slots[i].source[SOURCE_NAME_BYTES] = '\0';
         counts->slots[i].reason[REJECTION_REASON_SIZE - 1] = '\0';
@@ -20,7 +20,7 @@ static int open_counts(const struct spool_config *spool, enum record_access acce
 int64_t rejection_counts_add(const struct spool_config *spool, const char *source,
                              const char *reason, int64_t now) {
     struct rejection_counts counts;
-    int fd = open_counts(spool, RECORD_CREATE, &counts);
+    int fd = open_counts(spool, COUNTER_FILE_CREATE, &counts);
     if (fd < 0)
         return 0;
     struct rejection_count *slot = counts.slots, *last = &counts.slots[REJECTION_SLOTS - 1];
@@ -32,10 +32,10 @@ int64_t rejection_counts_add(const struct spool_config *spool, const char *sourc
     slot->total++;
     slot->last_minute = slot->last_at / 60 == now / 60 ? slot->last_minute + 1 : 1;
     slot->last_at = now;
-    record_close(fd, &counts, (size_t)(slot + 1 - counts.slots) * sizeof *slot);
+    counter_file_close(fd, &counts, (size_t)(slot + 1 - counts.slots) * sizeof *slot);
     return slot->last_minute;
 }
 
 void rejection_counts_read(const struct spool_config *spool, struct rejection_counts *counts) {
-    record_close(open_counts(spool, RECORD_READ, counts), NULL, 0);
+    counter_file_close(open_counts(spool, COUNTER_FILE_READ, counts), NULL, 0);
 }

@@ -4,7 +4,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "spool/record.h"
+#include "spool/counter_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -41,7 +41,7 @@ static bool reserve(const struct spool_config *spool, const struct spooled *requ
                     struct error *err) {
     int64_t share = spool->max_bytes / UNSIGNED_SHARE;
     struct usage used;
-    int fd = record_open(spool->dir, usage_file, RECORD_CREATE, &used, sizeof used);
+    int fd = counter_file_open(spool->dir, usage_file, COUNTER_FILE_CREATE, &used, sizeof used);
     used.bytes += bytes;
     used.unsigned_bytes += is_unsigned(request) ? bytes : 0;
     bool fits = true;
@@ -51,7 +51,7 @@ static bool reserve(const struct spool_config *spool, const struct spooled *requ
     else if (bytes > 0 && is_unsigned(request) &&
              (fd < 0 || used.unsigned_bytes > share || used.unsigned_bytes > UNSIGNED_BYTES))
         fits = FAIL(err, CAUSE_TOO_LARGE, "unsigned notices have their share of the spool");
-    record_close(fd, fits ? &used : NULL, sizeof used);
+    counter_file_close(fd, fits ? &used : NULL, sizeof used);
     return fits;
 }
 
@@ -182,7 +182,7 @@ void spool_tidy(const struct spool_config *spool) {
                 unlink(files.items[i].path);
 
     struct usage used;
-    int fd = record_open(spool->dir, usage_file, RECORD_UPDATE, &used, sizeof used);
+    int fd = counter_file_open(spool->dir, usage_file, COUNTER_FILE_UPDATE, &used, sizeof used);
     if ((used.bytes != 0 || used.unsigned_bytes != 0) &&
         spool_list(spool, &arena, &files, &ignored)) {
         used = (struct usage){0};
@@ -192,9 +192,9 @@ void spool_tidy(const struct spool_config *spool) {
             if (fnmatch("*" UNSIGNED_SUFFIX, files.items[i].path, 0) == 0)
                 used.unsigned_bytes += space;
         }
-        record_close(fd, &used, sizeof used);
+        counter_file_close(fd, &used, sizeof used);
     } else {
-        record_close(fd, NULL, 0);
+        counter_file_close(fd, NULL, 0);
     }
     arena_free(&arena);
 }

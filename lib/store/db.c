@@ -191,10 +191,10 @@ static bool greet(struct db *db, struct error *err) {
             : "SELECT current_setting('transaction_isolation'), paidonce.handshake($1, $2)";
     struct db_args args = DB_ARGS(schema_revision(), database_mode(db->config));
     PGresult *result = collect(db, send_statement(db, sql, NULL, args), NULL, err);
-    if (result == NULL && err->cause == CAUSE_DB_REFUSED)
+    if (result == NULL && err->cause == CAUSE_DB_REFUSED) {
         error_wrap(err, "the schema cannot be used; has `paidonce migrate` been run?");
-    if (result == NULL && err->cause == CAUSE_DB_REFUSED)
         err->cause = CAUSE_DB_SCHEMA;
+    }
     if (result == NULL)
         disconnect(db);
     else

@@ -12,7 +12,7 @@ static bool run(struct invocation *call, struct error *err) {
                FAIL(err, CAUSE_NOT_FOUND, "nothing was ever booked for account %s", account));
     if (ok && command_flag(call, "json") != NULL)
         for (int row = 0; row < rows_count(rows); row++)
-            puts(json_finish(call->arena, export_row_json(rows, row)));
+            puts(json_finish(call->arena, row_as_json(rows, row)));
     else if (ok && rows_count(rows) == 0)
         puts("There are no accounts yet.");
     else if (ok)

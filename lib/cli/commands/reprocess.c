@@ -25,7 +25,7 @@ static bool reprocess(struct invocation *call, struct error *err) {
     return run.stuck == 0;
 }
 
-static void print_finding(const struct finding *finding) {
+static void print_finding(const struct recheck_finding *finding) {
     printf("%s ", finding->source);
     table_print_text(stdout, finding->payment);
     fputs(": ", stdout);

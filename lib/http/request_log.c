@@ -1,4 +1,4 @@
-#include "http/journal.h"
+#include "http/request_log.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -28,8 +28,8 @@ static bool append(const char *path, struct span line) {
     return ok;
 }
 
-void journal_write(const struct config *config, struct exchange *exchange,
-                   struct journal_line line) {
+void request_log_write(const struct config *config, struct exchange *exchange,
+                       struct request_log_line line) {
     struct buffer out = {0};
     char now[TIMESTAMP_SIZE];
     buffer_add_text(&out, timestamp_format(clock_unix(), now));

@@ -1,4 +1,4 @@
-#include "spool/record.h"
+#include "spool/counter_file.h"
 
 #include "base/clock.h"
 
@@ -21,20 +21,20 @@ static int create(const char *dir, const char *path) {
     return fd;
 }
 
-int record_open(const char *dir, const char *name, enum record_access access, void *data,
-                size_t size) {
+int counter_file_open(const char *dir, const char *name, enum counter_file_access access,
+                      void *data, size_t size) {
     memset(data, 0, size);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", dir, name);
-    int fd = open(path, (access == RECORD_READ ? O_RDONLY : O_RDWR) | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT && access == RECORD_CREATE)
+    int fd = open(path, (access == COUNTER_FILE_READ ? O_RDONLY : O_RDWR) | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT && access == COUNTER_FILE_CREATE)
         fd = create(dir, path);
     if (fd < 0)
         return -1;
 
     int64_t deadline_ms = clock_ms() + LOCK_WAIT_MS;
     int locked;
-    while ((locked = flock(fd, (access == RECORD_READ ? LOCK_SH : LOCK_EX) | LOCK_NB)) != 0 &&
+    while ((locked = flock(fd, (access == COUNTER_FILE_READ ? LOCK_SH : LOCK_EX) | LOCK_NB)) != 0 &&
            errno == EWOULDBLOCK && clock_left_ms(deadline_ms) > 0)
         clock_sleep_ms(1);
     if (locked == 0 && pread(fd, data, size, 0) >= 0)
@@ -43,7 +43,7 @@ int record_open(const char *dir, const char *name, enum record_access access, vo
     return -1;
 }
 
-void record_close(int fd, const void *data, size_t size) {
+void counter_file_close(int fd, const void *data, size_t size) {
     if (fd < 0)
         return;
     if (data != NULL && pwrite(fd, data, size, 0) < 0)

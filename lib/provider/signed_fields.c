@@ -1,4 +1,4 @@
-#include "provider/coverage.h"
+#include "provider/signed_fields.h"
 
 /* A term that is no pointer is @hash, which takes all of the body. */
 static bool covers(const struct scheme *scheme, const char *term) {
@@ -104,8 +104,8 @@ static bool check_scheme(const struct provider *provider, const struct scheme *s
                     found);
 }
 
-bool coverage_check(const struct provider *provider, const struct ini_section *head,
-                    struct error *err) {
+bool signed_fields_check(const struct provider *provider, const struct ini_section *head,
+                         struct error *err) {
     for (size_t i = 0; i < provider->schemes.count; i++)
         if (!check_format(provider, &provider->schemes.items[i], head, err) ||
             (provider_trusts_body(provider, &provider->schemes.items[i]) &&
