@@ -123,8 +123,7 @@ static void note_event(void *effect, const char *event_id, const char *decision,
     add_note(effect, event_id, decision, why);
 }
 
-/* One event with its batch, and never a whole source, whose locks one transaction should not hold.
- */
+/* Only one event and its batch: a whole source would hold too many locks in one transaction. */
 static bool reprocess(struct visit *visit, struct action action, struct json_object *effect,
                       struct error *err) {
     struct reprocessing run = {

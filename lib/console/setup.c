@@ -17,7 +17,8 @@ static void add_endpoints(struct visit *visit) {
     }
 }
 
-/* Such a console has a configuration of its own too, so a check would be of the wrong things. */
+/* A console with its own role also has its own configuration, so checking that would say nothing
+ * about the responder's. */
 static bool has_own_role(struct visit *visit) {
     return text_equal(db_value(visit->db, &visit->arena,
                                "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class"

@@ -164,7 +164,7 @@ static const char *describe_arrival(struct request *request, const struct proble
 }
 
 static void log_committed(const struct config *config, struct request *request, int status) {
-    /* A stranger gets a line only with a row, which the cap on those bounds. */
+    /* An unsigned notice is logged only if it added a row. Rows are capped, so a flood is too. */
     const char *decision = request->receipt.notice.decision;
     if (text_equal(decision, "noticed") || (decision != NULL && request->receipt.notice.is_signed))
         request_log_write(config, request->exchange,

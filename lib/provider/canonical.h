@@ -25,8 +25,8 @@ struct span canonical_json_widened(struct arena *arena, struct span json);
  * is the form without those that follow it. */
 struct span canonical_form_end(const struct scheme *scheme, unsigned modifiers, struct span form);
 
-/* The form without any backslash. Where the signature may leave some out, whoever has a recorded
- * request could add them, and so make 70\6 of the id 706. */
+/* The form without any backslash. If the signature ignores backslashes, whoever has a recorded
+ * request could add some, and pass off the payment 706 as a new one called 70\6. */
 struct span canonical_form_unslashed(struct arena *arena, struct span form);
 
 #endif

@@ -22,7 +22,7 @@ static bool missing(const struct expression *expression, const char *name, struc
                 expression->written);
 }
 
-/* One that cannot be read counts for nothing: the money is booked all the same. */
+/* A `covers` line that cannot be read is skipped: the money is booked all the same. */
 static void read_covers(const struct subject *subject, struct unit unit, struct event *event) {
     const char *least = event->fields[FIELD_AMOUNT], *most = least, *covers;
     for (size_t i = 0; i < event->rule->covers.count; i++)
@@ -147,7 +147,7 @@ static bool find_rule(const struct provider *provider, struct view view, struct 
            FAIL(err, CAUSE_UNREADABLE, "no rule can decide: nothing at %s", absent);
 }
 
-/* One that names a subscription is only for events that have it. */
+/* A rule with a `subscription` field applies only to events in which that is present. */
 static const struct rule *find_subscription_rule(struct reading reading,
                                                  const struct subject *subject, const char *type) {
     struct rules rules = reading.provider->subscriptions.rules;
@@ -330,7 +330,7 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
                             .fields[FIELD_ACCOUNT] = event->fields[FIELD_ACCOUNT]};
 }
 
-/* Adds an event for each rule that stands beside the one that decided the last, and applies. */
+/* Adds a further event for each `besides` rule that applies to the last event. */
 static void add_companions(struct reading reading, const struct subject *subject,
                            struct events *events) {
     struct arena *arena = subject->view.arena;

@@ -10,8 +10,7 @@
 /* In a URL's query, this asks the responder to say what it received, if it refuses it. */
 #define EVENT_PROBE_QUERY "paidonce-probe="
 
-/* The id of an event that a rule makes besides another is the other's, this, and the rule's name.
- */
+/* A `besides` rule makes a second event, with an id such as evt_1+RULE. */
 #define EVENT_COMPANION_MARK '+'
 
 /* Why an event is stored without being applied. */

@@ -13,9 +13,9 @@ bool provider_takes_get(const struct provider *provider, const char *query);
 const struct scheme *provider_verify(const struct provider *provider, struct keys keys,
                                      struct signed_message message, int64_t now, struct error *err);
 
-/* What rules may read of a verified body. A signature over a rewritten body holds for more than one
- * body: 7 may be respelled as 7.0, and a field may follow the signature. This is the same for all
- * of them. It borrows from the body or the arena. */
+/* The verified body as the rules must read it. Where the signature is over a rewritten body,
+ * several bodies pass under one signature: 7 may be respelled as 7.0, or a field added after the
+ * signature. All of those give the same result here. It borrows from the body or the arena. */
 struct span provider_signed_body(struct arena *arena, const struct provider *provider,
                                  struct span body);
 

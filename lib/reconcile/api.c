@@ -52,7 +52,8 @@ static bool take_event(struct reconciliation *run, struct arena *arena, struct a
     return true;
 }
 
-/* An object says what its fees are now, whenever it was made, and needs no event for that. */
+/* An object states its fees as they are today, so they are stored even if its event is a duplicate.
+ */
 static bool take_balance(struct reconciliation *run, struct event *event, struct error *err) {
     struct balance_lines lines = event->balance;
     event->balance = (struct balance_lines){0};
@@ -62,8 +63,9 @@ static bool take_balance(struct reconciliation *run, struct event *event, struct
     return !run->apply || store_balance(run->db, run->source, lines, &run->balance_news, err);
 }
 
-/* An event that is made up here is not forwarded, since the provider's own may be too. Where the
- * provider sends only notices, it is forwarded unless its notice has told the same. */
+/* An event that an [object] section makes up is not forwarded: the shop would get the provider's
+ * own webhook too. A provider that sends only notices has no such webhook, so there it is
+ * forwarded, unless it changes nothing. */
 static bool limit_forwarding(struct reconciliation *run, struct arena *arena,
                              struct arrival arrival, struct event *event, struct error *err) {
     if (event->forward.data == NULL || run->is_delivery)

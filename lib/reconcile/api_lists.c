@@ -27,7 +27,8 @@ static const struct api *api_of(const struct reconciliation *run) {
     return &run->source->provider.api;
 }
 
-/* The poller takes up a run that has kept its place, and would fulfil what was meant as history. */
+/* A run with --history saves no place: the poller would resume it as an ordinary run, and fulfil
+ * old orders. */
 static bool keeps_place(const struct reconciliation *run) {
     return run->apply && !run->is_history;
 }
@@ -146,8 +147,9 @@ static bool mark_unread(struct reconciliation *run, struct arena *arena, const s
                    err);
 }
 
-/* After a failure: whether the run goes on without the list. One that may mend is waited for, but
- * not for ever, since no later payment is found meanwhile. */
+/* After a failure: whether the run goes on without the list. A refused list is left out at once.
+ * One that fails otherwise is retried for a day, and no longer, since it holds up the lists after
+ * it. */
 static bool leave_out(struct reconciliation *run, struct arena *arena, const struct place *place,
                       struct error *err) {
     const struct api_request *list = place->pager.request;
@@ -224,7 +226,8 @@ static bool go_on(struct reconciliation *run, struct place *place, struct error 
     for (bool in_time = true; ok && in_time && !is_finished(run, place);) {
         struct arena arena = {0};
         ok = take_step(run, &arena, place, err);
-        in_time = clock_ms() < place->deadline_ms || place->narrowed_s > 0; /* which is not saved */
+        /* A narrowed window is not saved with the place, so it is finished in this pass. */
+        in_time = clock_ms() < place->deadline_ms || place->narrowed_s > 0;
         ok = ok && (!keeps_place(run) ||
                     save_place(run, &arena, place, in_time ? "5 minutes" : "0", err));
         progress_show("records compared", run->compared, 0);
@@ -298,7 +301,7 @@ bool api_lists_reconcile(struct reconciliation *run, struct error *err) {
                     (int)(reach_s / DAY_S));
     if (!keeps_place(run))
         return run_afresh(run, place, err);
-    /* What came after a run was cut off lies behind its place, and takes a run of its own. */
+    /* A resumed run ends where it first began, so a second run covers the time since then. */
     char since[TIMESTAMP_SIZE];
     bool was_cut_off = false;
     return resume(run, place, timestamp_format(place.since, since), &was_cut_off, err) &&

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* A 404 means that an order's buyer never went to the provider, unless it is the answer to
- * everything. */
+/* A 404 for an order usually means that its buyer never went to the provider. But a wrong api_url
+ * or api_key gives 404 for every order, so this first asks about one that is known to be paid. */
 static bool knows_a_payment(struct reconciliation *run, struct arena *arena,
                             const struct api_request *request, struct error *err) {
     const char *reference = db_value(run->db, arena, "SELECT paidonce.reconcile_known_order($1)",

@@ -190,7 +190,7 @@ bool columns_have(struct cell_value value) {
     return false;
 }
 
-/* How many columns the longest of its headers has that the file has in full. */
+/* Of the layout's `header` lines whose columns the file all has, the length of the longest. */
 static size_t likeness(const struct fitting *fit, const struct export_layout *layout) {
     size_t best = 0;
     for (size_t i = 0; i < layout->headers.count; i++) {
@@ -203,8 +203,9 @@ static size_t likeness(const struct fitting *fit, const struct export_layout *la
     return best;
 }
 
-/* Gives `fit` the layout that the header is most like: of equals the last, and else the plain one.
- * Returns NULL for that. One that is refused makes way if the operator names the column of ids. */
+/* Puts in `fit` the layout that the header is most like, the last of equals, and returns it. If
+ * none fits, puts the plain one and returns NULL. With --id-column, a layout with `refuse` is
+ * passed over. */
 static const struct export_layout *choose(struct fitting *fit, const struct column_choice *choice) {
     const struct export_layout *chosen = NULL;
     size_t best = 1;
@@ -247,7 +248,8 @@ bool columns_recognise(const struct column_choice *choice, struct words row) {
     return is_known || (has_id && has_other);
 }
 
-/* A named amount keeps the currency that the layout pairs with that column, else its last. */
+/* With --amount-column, uses the currency column that the layout pairs with that one, or else the
+ * layout's last. */
 static void pair_currency(const struct fitting *fit, struct cell_value *fields) {
     struct cell_value amounts = fit->layout.fields[EXPORT_AMOUNT],
                       *currencies = &fields[EXPORT_CURRENCY];

@@ -42,8 +42,8 @@ static bool read_options(struct arena *arena, struct export_file file,
            FAIL(err, CAUSE_USAGE, "--currency takes a code such as EUR");
 }
 
-/* For a layout without a currency: an account has one, and so the other payments or the orders
- * show it. If that had a symbol of its own, the amounts would have shown it already. */
+/* For a layout without a currency: takes that of the source's other payments, or of the orders.
+ * Amounts written with $ cannot be in a currency that has its own symbol, such as EUR. */
 static bool supply_currency(struct reconciliation *run, struct arena *arena,
                             struct export_list *list, struct error *err) {
     enum { ORDERS_ASKED = 100 };

@@ -281,7 +281,7 @@ static bool read_money(struct row_reader *reader, struct row_cells cells, struct
     return true;
 }
 
-/* The layout's own zone stands. One that the operator names comes before that of a cell. */
+/* A zone that the layout fixes wins over --zone, and --zone over a zone in the row. */
 static bool move_to_utc(struct row_reader *reader, struct row_cells cells, struct cell_value zones,
                         struct moment *moment, struct error *err) {
     const struct export_options *options = &reader->options;

@@ -20,8 +20,7 @@ enum { UNSIGNED_SHARE = 10, UNSIGNED_BYTES = 4 * 1024 * 1024 };
 
 #define UNSIGNED_SUFFIX ".unsigned.request"
 
-/* The bytes in use, kept as a running sum so that an outage does not list the folder per request.
- */
+/* A running sum of the bytes in use, so that the folder is not listed for each request. */
 static const char usage_file[] = ".usage";
 struct usage {
     int64_t bytes, unsigned_bytes; /* the first includes the second */
@@ -35,8 +34,8 @@ static bool is_unsigned(const struct spooled *request) {
     return request->notice.id != NULL && !request->notice.is_signed;
 }
 
-/* Adds to the usage, unless that would pass a cap. Where no count can be kept, a payment matters
- * more than the cap, but a stranger's word does not. */
+/* Adds to the usage, unless that would pass a cap. If the usage file cannot be opened, a signed
+ * request is spooled all the same, and an unsigned notice is refused. */
 static bool reserve(const struct spool_config *spool, const struct spooled *request, int64_t bytes,
                     struct error *err) {
     int64_t share = spool->max_bytes / UNSIGNED_SHARE;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Each figure is its own sum, so that the equation is a finding and not a definition. */
+/* The closing balance is summed by itself, so a reader can check it against the other three. */
 static const char totals_query[] =
     "SELECT currency,"
     "  coalesce(sum(amount) FILTER (WHERE booked_at < $2), 0) AS opening,"

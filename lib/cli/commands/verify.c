@@ -42,7 +42,7 @@ static bool read_chain(const struct invocation *call, const char *url, struct sp
     return ok;
 }
 
-/* Gives a request that names a certificate the key of that. */
+/* If the request names a certificate, checks that and puts its key in the message. */
 static bool certify(const struct invocation *call, const struct source *source,
                     struct signed_message *message, int64_t now, struct error *err) {
     const struct scheme *scheme = schemes_choose(source->provider.schemes, message->headers);
