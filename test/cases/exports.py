@@ -51,10 +51,11 @@ def _ledger(shop):
     return dict(row.split("|") for row in rows.splitlines())
 
 
-def _books(shop):
+def books(shop, parts=4):
+    """The first so many of: the ledger, the fees, the payouts, and the first payment's time."""
     return (_ledger(shop), shop.sql("SELECT trim_scale(sum(amount)) || ' ' || currency FROM paidonce.fees GROUP BY currency"),
             shop.sql("SELECT concat_ws(' ', payout_id, trim_scale(amount), trim_scale(unexplained)) FROM paidonce.payouts ORDER BY 1").splitlines(),
-            shop.sql("SELECT paidonce.utc(min(occurred_at)) FROM paidonce.ledger WHERE kind = 'payment'"))
+            shop.sql("SELECT paidonce.utc(min(occurred_at)) FROM paidonce.ledger WHERE kind = 'payment'"))[:parts]
 
 
 def book(shop, source, text, *flags):
@@ -92,9 +93,9 @@ def each_layout_gives_its_money_fees_and_payouts_once(shop):
         reconcile(shop, sample(name), source=source)
         same(shop.count("events") + shop.count("balance_lines"), 0, "rows after a dry run")
         book(shop, source, resaved(sample(name), seed))
-        same(_books(shop), tuple(want), name)
+        same(books(shop), tuple(want), name)
         assert "News" not in book(shop, source, sample(name)), name
-        same(_books(shop), tuple(want), name + ", read again")
+        same(books(shop), tuple(want), name + ", read again")
         shop.cli("audit")
 
 
@@ -169,7 +170,7 @@ def dispute_and_its_fee_count_once_with_or_without_its_id(shop):
                 shop.send(hook)
             else:
                 book(shop, "stripe", named if step == "named" else named.replace("source_id", "note"))
-        same((_ledger(shop)[f"pi_{n}"], _books(shop)[1]), ("0 EUR", f"{-15 * n} EUR"), steps)
+        same((_ledger(shop)[f"pi_{n}"], books(shop)[1]), ("0 EUR", f"{-15 * n} EUR"), steps)
 
 
 def stripe_captures_come_to_what_was_collected(shop):
@@ -181,39 +182,6 @@ def stripe_captures_come_to_what_was_collected(shop):
         "5.00,0.2,charge,ch_2,pi_2,o2", "10.00,0,charge,py_3,pi_3,o3", "-10.00,0,charge_failure,pyr_3,pi_3,o3"])))
     same((_ledger(shop), [shop.state(f"o{n}") for n in (1, 2, 3)], shop.sql("SELECT sum(amount) FROM paidonce.fees")),
          ({"pi_1": "7 EUR", "pi_2": "10 EUR"}, ["paid", "paid", "pending"], "-0.7"), "the books")
-
-
-def partial_capture_explains_its_payout(shop):
-    open_with(shop, serve=False)
-    book(shop, "stripe", ITEMIZED.strip() + ",automatic_payout_id\n" + "".join(
-        f"txn_{n},2026-09-21 10:00:00,eur,{row},pi_1,,po_1\n"
-        for n, row in enumerate(("100.00,1.75,charge,ch_1", "-30.00,-0.45,partial_capture_reversal,re_1"))))
-    same(_books(shop)[:3], ({"pi_1": "70 EUR"}, "-1.3 EUR", ["po_1 68.7 0"]), "the books")
-
-
-def each_capture_bears_its_fee_once_however_the_files_are_cut(shop):
-    open_with(shop, serve=False)
-    first, second = (f"txn_{n},2026-09-2{n} 10:00:00,eur,{money},charge,ch_1,pi_1,\n" for n, money in ((1, "60.00,1.00"), (2, "40.00,0.70")))
-    unnamed = ITEMIZED.replace("balance_transaction_id", "note")
-    for text, status in ((unnamed + first + second, 0), (ITEMIZED + first + second, 0), (ITEMIZED + second, 1), (ITEMIZED + first, 1)):
-        reconcile(shop, text, "--apply", source="stripe", expect=status)
-        same(_books(shop)[:2], ({"pi_1": "100 EUR"}, "-1.7 EUR"), text)
-
-
-def rows_of_one_movement_count_at_the_earliest_and_each_in_its_payout(shop):
-    """Stripe's ids do not sort by time."""
-    open_with(shop, serve=False)
-    header = ITEMIZED.strip() + ",automatic_payout_id\n"
-    rows = [f"txn_{key},2026-09-{day} 10:00:00,eur,{row},pi_1,,po_{n}\n" for n, (key, day, row) in enumerate((
-        ("d", 11, "60.00,1.00,charge,ch_1"), ("c", 12, "40.00,0.70,charge,ch_1"),
-        ("b", 21, "-20.00,15.00,dispute,du_1"), ("a", 22, "-10.00,5.00,dispute,du_1")))]
-    for part, status in ((rows, 0), (rows[3:], 1), (rows[2:3], 1)):
-        reconcile(shop, header + "".join(part), "--apply", source="stripe", expect=status)
-        same(_books(shop)[:3], ({"pi_1": "70 EUR"}, "-21.7 EUR", ["po_0 59 0", "po_1 39.3 0", "po_2 -35 0", "po_3 -15 0"]), repr(part))
-    same(shop.sql("SELECT paidonce.utc(occurred_at) FROM paidonce.ledger ORDER BY 1").split(), ["2026-09-11T10:00:00Z", "2026-09-21T10:00:00Z"], "times")
-    for row, status in ((rows[3], 0), (rows[2], 1), (rows[3], 0)):
-        reconcile(shop, header + row.replace("_1,", "_2,").replace("txn_", "txn_2"), "--apply", source="stripe", expect=status)
-    same(shop.sql("SELECT trim_scale(sum(amount)) FROM paidonce.fees WHERE payment_id = 'pi_2'"), "-20", "fees that come a file each")
 
 
 def named_amount_keeps_its_own_currency(shop):
@@ -267,14 +235,6 @@ def adyen_captures_without_their_ids_count_once(shop):
     same(_ledger(shop), {"P": "10 EUR", "Q": "10 EUR"}, "the ledger")
 
 
-def adyen_batch_in_two_currencies_is_two_payouts(shop):
-    open_with(shop, "adyen", serve=False)
-    book(shop, "adyen", ADYEN.strip() + ",Net Currency,Net Debit (NC),Net Credit (NC),Batch Number\n" + "".join(
-        f"P{code},,,,Settled,C{code},{code},,10,{code},,10,7.0\n" + f",,,,Fee,Fees,,,,{code},1,,7\n" * 2 + f",,,,MerchantPayout,TX,,,,{code},{paid},,7\n"
-        for code, paid in (("EUR", 8), ("GBP", 5))))
-    same(_books(shop)[2], ["7:EUR 8 0", "7:GBP 5 -3"], "payouts")
-
-
 def square_refunds_have_no_id_and_count_once(shop):
     open_with(shop, "square").order("o1")
 
@@ -296,25 +256,6 @@ def square_refunds_have_no_id_and_count_once(shop):
     adds_nothing(shop, lambda: book(shop, "square", SQUARE + row(14, "-€2.00", "T1") + row(15, "(€2.00)", "T2") + row(16, "-€1.00", "T3")))
     same(kinds(shop, "square", SQUARE + row(14, "€30.00", "T0", "Payment", "P1, P2"), *period), ["unmatched P2"], "a split payment")
     assert "--currency" in reconcile(shop, SQUARE + row(14, "$3.00", "T9", "Payment", "P9"), source="square", expect=2)
-    shop.cli("audit")
-
-
-def square_deposit_and_its_payout_count_once(shop):
-    """Each story has a month of its own. The deposit is 97.10 - 9.71, and its first half is the sale."""
-    open_with(shop, "square")
-    for month, steps in enumerate(("whole event whole", "event whole", "event sale whole", "sale event whole sale"), 1):
-        header = SQUARE.strip() + ",Fees,Deposit ID,Deposit Date\n"
-        sale, back = (f"2026-0{month}-10,10:00:00,London,{amount},{amount},£0.00,T{month}{kind},P{month},{kind},,{fee},3Z{month},2026-0{month}-12\n"
-                      for amount, fee, kind in (("£100.00", "-£2.90", "Payment"), ("-£10.00", "£0.29", "Refund")))
-        its = f"SELECT payout_id, amount, state FROM paidonce.payouts WHERE extract(month FROM paid_at) = {month}"
-        for step in steps.split():
-            if step == "event":
-                shop.send(gateways.request("square", {"event_id": f"e{month}", "type": "payout.sent", "data": {"object": {"payout": {
-                    "id": f"po_{month}", "created_at": f"2026-0{month}-11T01:00:00Z", "amount_money": {"amount": 8739, "currency_code": "GBP"}}}}}))
-            else:
-                book(shop, "square", header + sale + (back if step == "whole" else ""))
-            same(len(shop.sql(its).splitlines()), 1, f"payouts at {step} of {steps}")
-        same(shop.sql(its), f"po_{month}|87.39|explained", steps)
     shop.cli("audit")
 
 
@@ -357,7 +298,7 @@ def paypal_books_only_the_shops_sales_in_any_language(shop):
         "Chargeback,Completed,EUR,-50.00,0.00,,D,A,", "Dispute Fee,Completed,EUR,-14.00,0.00,,E,A,",
         "Chargeback Reversal,Completed,EUR,20.00,0.00,,F,A,", "General Currency Conversion,Completed,EUR,7.00,0.00,,G,,",
         "Website Payment,Pending,EUR,5.00,0.00,,H,,"])))
-    same(_books(shop), ({"A": "20 EUR"}, "-16 EUR", [], "2026-09-20T08:00:00Z"), "the books")
+    same(books(shop), ({"A": "20 EUR"}, "-16 EUR", [], "2026-09-20T08:00:00Z"), "the books")
     for n, (header, paid, back) in enumerate((
             ("Date;Heure;Fuseau horaire;Type;État;Devise;Avant commission;Numéro de transaction;Numéro de la transaction de référence",
              "Paiement Express Checkout;Terminé", "Remboursement de paiement;Terminé"),
@@ -385,14 +326,7 @@ def paypals_other_movements_keep_its_balance_right_in_the_journal(shop):
     postings = [line.split() for line in shop.cli("export", "journal").splitlines() if "assets:providers:paypal" in line]
     same({code: sum(Decimal(amount) for _, amount, currency in postings if currency == code) for code in ("USD", "EUR")},
          {"USD": Decimal("4.75"), "EUR": 27}, "the balance at PayPal")
-    same(_books(shop)[:2], ({"A": "100 USD"}, "-3.25 USD"), "the books")
-
-
-def razorpays_fee_is_in_rupees_whatever_the_buyer_paid_in(shop):
-    open_with(shop, "razorpay", serve=False)
-    book(shop, "razorpay", "id,amount,currency,status,international,fee,tax\n"
-         "pay_1,100.00,USD,captured,1,293.82,44.82\npay_2,10.00,USD,refunded,1,29.38,4.48\n")
-    same(_books(shop)[:2], ({"pay_1": "100 USD", "pay_2": "0 USD"}, "-323.2 INR"), "the books")
+    same(books(shop, 2), ({"A": "100 USD"}, "-3.25 USD"), "the books")
 
 
 def times_are_in_the_providers_zone(shop):

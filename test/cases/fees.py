@@ -1,12 +1,13 @@
-"""The views `fees` and `payouts`."""
+"""The views `fees` and `payouts`, as events and exports fill them."""
 import itertools
 import json
 import re
 
+from cases.exports import ADYEN, ITEMIZED, SQUARE, book, books, open_with
 from gateways import gocardless, gocardless_item, paystack, polar, request, source, stamp
 from ledgerpay import FILE, open_shop, state, tell
 from rig import same
-from scenes import new_role
+from scenes import new_role, reconcile
 from senders import serial, stripe
 
 
@@ -241,3 +242,70 @@ def further_providers_state_their_fees(shop):
     for name, body, line in cases:
         said = shop.cli("explain", name, stdin=(body if isinstance(body, str) else json.dumps(body)).encode())
         same(re.findall("^balance +(.*)", said, re.M), [line] if line else [], said)
+
+
+def partial_capture_explains_its_payout(shop):
+    open_with(shop, serve=False)
+    book(shop, "stripe", ITEMIZED.strip() + ",automatic_payout_id\n" + "".join(
+        f"txn_{n},2026-09-21 10:00:00,eur,{row},pi_1,,po_1\n"
+        for n, row in enumerate(("100.00,1.75,charge,ch_1", "-30.00,-0.45,partial_capture_reversal,re_1"))))
+    same(books(shop, 3), ({"pi_1": "70 EUR"}, "-1.3 EUR", ["po_1 68.7 0"]), "the books")
+
+
+def each_capture_bears_its_fee_once_however_the_files_are_cut(shop):
+    open_with(shop, serve=False)
+    first, second = (f"txn_{n},2026-09-2{n} 10:00:00,eur,{money},charge,ch_1,pi_1,\n" for n, money in ((1, "60.00,1.00"), (2, "40.00,0.70")))
+    unnamed = ITEMIZED.replace("balance_transaction_id", "note")
+    for text, status in ((unnamed + first + second, 0), (ITEMIZED + first + second, 0), (ITEMIZED + second, 1), (ITEMIZED + first, 1)):
+        reconcile(shop, text, "--apply", source="stripe", expect=status)
+        same(books(shop, 2), ({"pi_1": "100 EUR"}, "-1.7 EUR"), text)
+
+
+def rows_of_one_movement_count_at_the_earliest_and_each_in_its_payout(shop):
+    """Stripe's ids do not sort by time."""
+    open_with(shop, serve=False)
+    header = ITEMIZED.strip() + ",automatic_payout_id\n"
+    rows = [f"txn_{key},2026-09-{day} 10:00:00,eur,{row},pi_1,,po_{n}\n" for n, (key, day, row) in enumerate((
+        ("d", 11, "60.00,1.00,charge,ch_1"), ("c", 12, "40.00,0.70,charge,ch_1"),
+        ("b", 21, "-20.00,15.00,dispute,du_1"), ("a", 22, "-10.00,5.00,dispute,du_1")))]
+    for part, status in ((rows, 0), (rows[3:], 1), (rows[2:3], 1)):
+        reconcile(shop, header + "".join(part), "--apply", source="stripe", expect=status)
+        same(books(shop, 3), ({"pi_1": "70 EUR"}, "-21.7 EUR", ["po_0 59 0", "po_1 39.3 0", "po_2 -35 0", "po_3 -15 0"]), repr(part))
+    same(shop.sql("SELECT paidonce.utc(occurred_at) FROM paidonce.ledger ORDER BY 1").split(), ["2026-09-11T10:00:00Z", "2026-09-21T10:00:00Z"], "times")
+    for row, status in ((rows[3], 0), (rows[2], 1), (rows[3], 0)):
+        reconcile(shop, header + row.replace("_1,", "_2,").replace("txn_", "txn_2"), "--apply", source="stripe", expect=status)
+    same(shop.sql("SELECT trim_scale(sum(amount)) FROM paidonce.fees WHERE payment_id = 'pi_2'"), "-20", "fees that come a file each")
+
+
+def adyen_batch_in_two_currencies_is_two_payouts(shop):
+    open_with(shop, "adyen", serve=False)
+    book(shop, "adyen", ADYEN.strip() + ",Net Currency,Net Debit (NC),Net Credit (NC),Batch Number\n" + "".join(
+        f"P{code},,,,Settled,C{code},{code},,10,{code},,10,7.0\n" + f",,,,Fee,Fees,,,,{code},1,,7\n" * 2 + f",,,,MerchantPayout,TX,,,,{code},{paid},,7\n"
+        for code, paid in (("EUR", 8), ("GBP", 5))))
+    same(books(shop)[2], ["7:EUR 8 0", "7:GBP 5 -3"], "payouts")
+
+
+def square_deposit_and_its_payout_count_once(shop):
+    """Each story has a month of its own. The deposit is 97.10 - 9.71, and its first half is the sale."""
+    open_with(shop, "square")
+    for month, steps in enumerate(("whole event whole", "event whole", "event sale whole", "sale event whole sale"), 1):
+        header = SQUARE.strip() + ",Fees,Deposit ID,Deposit Date\n"
+        sale, back = (f"2026-0{month}-10,10:00:00,London,{amount},{amount},£0.00,T{month}{kind},P{month},{kind},,{fee},3Z{month},2026-0{month}-12\n"
+                      for amount, fee, kind in (("£100.00", "-£2.90", "Payment"), ("-£10.00", "£0.29", "Refund")))
+        its = f"SELECT payout_id, amount, state FROM paidonce.payouts WHERE extract(month FROM paid_at) = {month}"
+        for step in steps.split():
+            if step == "event":
+                shop.send(request("square", {"event_id": f"e{month}", "type": "payout.sent", "data": {"object": {"payout": {
+                    "id": f"po_{month}", "created_at": f"2026-0{month}-11T01:00:00Z", "amount_money": {"amount": 8739, "currency_code": "GBP"}}}}}))
+            else:
+                book(shop, "square", header + sale + (back if step == "whole" else ""))
+            same(len(shop.sql(its).splitlines()), 1, f"payouts at {step} of {steps}")
+        same(shop.sql(its), f"po_{month}|87.39|explained", steps)
+    shop.cli("audit")
+
+
+def razorpays_fee_is_in_rupees_whatever_the_buyer_paid_in(shop):
+    open_with(shop, "razorpay", serve=False)
+    book(shop, "razorpay", "id,amount,currency,status,international,fee,tax\n"
+         "pay_1,100.00,USD,captured,1,293.82,44.82\npay_2,10.00,USD,refunded,1,29.38,4.48\n")
+    same(books(shop, 2), ({"pay_1": "100 USD", "pay_2": "0 USD"}, "-323.2 INR"), "the books")
