@@ -10,11 +10,11 @@ const char *reprocess_signed_id(const struct provider *provider, const char *eve
 
 bool reprocess_supersede(struct action action, const struct source *source, const char *holder,
                          struct events events, struct error *err) {
-    struct json_object *ids = memory_must(json_object_new_array());
+    struct words ids = {0};
     for (size_t i = 0; i < events.count; i++)
-        json_append(ids, json_object_new_string(events.items[i].id));
+        *ARENA_PUSH(action.arena, ids) = events.items[i].id;
     return db_exec(action.db, "SELECT paidonce.event_supersede($1, $2, $3)",
-                   DB_ARGS(source->scope, holder, json_finish(action.arena, ids)), err);
+                   DB_ARGS(source->scope, holder, json_of_words(action.arena, ids)), err);
 }
 
 static bool account_for(struct action action, struct reprocessing *run, const struct event *event,

@@ -172,8 +172,7 @@ static bool ask(struct interview *interview, const struct question *question, st
     return learn(interview, question->setting, value, err);
 }
 
-/* Leaves the table NULL for the built-in one. A known shop's recipe is used only for its own table.
- */
+/* Leaves the table NULL for the built-in one. A known shop's recipe is only for its own table. */
 static bool ask_table(struct interview *interview, struct error *err) {
     struct arena *arena = interview->call->arena;
     struct proposal proposal = survey_proposal(interview->survey, "table");

@@ -56,8 +56,7 @@ void chart_lay_out(struct json_object *data) {
     }
 }
 
-/* The columns that are drawn. Floating point serves for geometry; every figure shown is SQL's text.
- */
+/* The columns that are drawn. Floats serve only the geometry; each figure shown is SQL's text. */
 static const char *const series[] = {"payments",    "credits", "refunds",
                                      "chargebacks", "fees",    "debits"};
 

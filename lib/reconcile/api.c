@@ -52,8 +52,7 @@ static bool take_event(struct reconciliation *run, struct arena *arena, struct a
     return true;
 }
 
-/* An object states its fees as they are today, so they are stored even if its event is a duplicate.
- */
+/* An object states today's fees, so they are stored even if its event is a duplicate. */
 static bool take_balance(struct reconciliation *run, struct event *event, struct error *err) {
     struct balance_lines lines = event->balance;
     event->balance = (struct balance_lines){0};

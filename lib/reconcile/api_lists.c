@@ -147,9 +147,8 @@ static bool mark_unread(struct reconciliation *run, struct arena *arena, const s
                    err);
 }
 
-/* After a failure: whether the run goes on without the list. A refused list is left out at once.
- * One that fails otherwise is retried for a day, and no longer, since it holds up the lists after
- * it. */
+/* After a failure: whether the run goes on without a list that is optional. It does at once if the
+ * list is refused, and else after a day of failures, which hold up the lists after it. */
 static bool leave_out(struct reconciliation *run, struct arena *arena, const struct place *place,
                       struct error *err) {
     const struct api_request *list = place->pager.request;
@@ -201,11 +200,11 @@ static bool save_place(struct reconciliation *run, struct arena *arena, const st
 /* What earlier runs have left. A list that the provider file no longer has is forgotten. */
 static bool read_arrears(struct reconciliation *run, struct place *place, struct error *err) {
     struct arena arena = {0};
-    struct json_object *names = memory_must(json_object_new_array());
+    struct words names = {0};
     for (size_t i = 0; i < api_of(run)->lists.count; i++)
-        json_append(names, json_object_new_string(api_of(run)->lists.items[i].section->name));
+        *ARENA_PUSH(&arena, names) = api_of(run)->lists.items[i].section->name;
     struct rows *rows = db_query(run->db, "SELECT * FROM paidonce.reconcile_arrears($1, $2)",
-                                 DB_ARGS(run->source->name, json_finish(&arena, names)), err);
+                                 DB_ARGS(run->source->name, json_of_words(&arena, names)), err);
     arena_free(&arena);
     if (rows == NULL)
         return false;
@@ -301,7 +300,7 @@ bool api_lists_reconcile(struct reconciliation *run, struct error *err) {
                     (int)(reach_s / DAY_S));
     if (!keeps_place(run))
         return run_afresh(run, place, err);
-    /* A resumed run ends where it first began, so a second run covers the time since then. */
+    /* A resumed run goes on towards older records, so a second run fetches what has come since. */
     char since[TIMESTAMP_SIZE];
     bool was_cut_off = false;
     return resume(run, place, timestamp_format(place.since, since), &was_cut_off, err) &&

@@ -41,10 +41,10 @@ static void add_rejections(const struct config *config, struct json_object *stat
 }
 
 static const char *source_names(const struct config *config, struct arena *arena) {
-    struct json_object *names = memory_must(json_object_new_array());
+    struct words names = {0};
     for (size_t i = 0; i < config->sources.count; i++)
-        json_append(names, json_object_new_string(config->sources.items[i].name));
-    return json_finish(arena, names);
+        *ARENA_PUSH(arena, names) = config->sources.items[i].name;
+    return json_of_words(arena, names);
 }
 
 bool status_read(struct db *db, const struct config *config, const char *most,

@@ -36,8 +36,7 @@ static bool run(struct invocation *call, struct error *err) {
     if (!db_begin(db, DB_SNAPSHOT, err))
         return false;
     int64_t violations = 0;
-    /* Whole tables are compared. With stale statistics a nested loop over them would be quadratic.
-     */
+    /* Whole tables are compared, which a nested loop would do in quadratic time. */
     bool ok =
         db_exec(db,
                 "SELECT set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true)",
