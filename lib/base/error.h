@@ -14,6 +14,7 @@ enum cause {
     CAUSE_NETWORK,   /* an outgoing call got no usable answer */
 
     CAUSE_METHOD,
+    CAUSE_NO_PAGE, /* a browser or a crawler asks for something that is no source */
     CAUSE_TOO_LARGE,
     CAUSE_TOO_SLOW,
     CAUSE_INCOMPLETE,

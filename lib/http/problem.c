@@ -11,6 +11,7 @@ static const struct problem problems[] = {
     {CAUSE_NOTICES_FULL, 503, "Service Unavailable", "notices_full", "Try again later.",
      "Retry-After: 30\r\n"},
     {CAUSE_NOT_FOUND, 404, "Not Found", "unknown_source", "There is no such source.", ""},
+    {CAUSE_NO_PAGE, 404, "Not Found", "no_page", "There is no such source.", ""},
     {CAUSE_METHOD, 405, "Method Not Allowed", "bad_method", "Webhooks are sent with POST.",
      "Allow: POST\r\n"},
     {CAUSE_TOO_SLOW, 408, "Request Timeout", "too_slow", "The body took too long to arrive.", ""},

@@ -70,8 +70,10 @@ static bool serve_orders(struct site *site, struct request *request, struct erro
 static bool find_source(struct site *site, struct request *request, const char *name,
                         const char *method, struct error *err) {
     request->source = config_source(site->config, name);
+    bool may_be_webhook = text_equal(method, "POST") || (request->query && *request->query);
     if (request->source == NULL)
-        return FAIL(err, CAUSE_NOT_FOUND, "the URL's last segment is no configured source");
+        return FAIL(err, may_be_webhook ? CAUSE_NOT_FOUND : CAUSE_NO_PAGE,
+                    "the URL's last segment is no configured source");
     if (text_equal(method, "POST"))
         return true;
     if (!text_equal(method, "GET") ||

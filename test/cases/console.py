@@ -285,6 +285,8 @@ def order_status_and_advice_tell_of_waivers_disputes_and_spare_money(shop):
 
 def webhook_to_a_mistyped_url_is_a_condition(shop):
     shop.open("stripe").poll()
+    same(shop.request(".env", method="GET")[0], 404, "status of a crawler's visit")
+    assert "a source that is not configured" not in read(shop, "")
     same(shop.request("strpe")[0], 404, "status")
     assert "a source that is not configured" in read(shop, "")
 

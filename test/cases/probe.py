@@ -34,6 +34,7 @@ def probe_of_every_provider_arrives_and_moves_nothing(shop):
     for name in names:
         same(failures(shop, f"http://127.0.0.1:{shop.port}/hooks/{name}", name), [], name)
     same((shop.count("events", "decision = 'ignored'"), shop.count("ledger"), shop.count("attention")), (len(names), 0, 0), "rows")
+    assert "not configured" not in shop.cli("status", expect=(0, 1)), "looking for an exposed configuration passed for a stray webhook"
 
 
 def what_answers_in_the_responders_place_is_named(shop):
