@@ -209,7 +209,10 @@ LANGUAGE sql STABLE AS $$
                                      (3, 'charged back', 'chargeback%', -1)) _ (place, what, pattern, sign)
                           ON paidonce.ledger_line(operation) LIKE pattern
                         WHERE subject = p_payment_id AND scope = p_scope AND account IS NULL
-                        GROUP BY what, place, currency HAVING sum(amount) <> 0) totals), 'nothing'),
+                        GROUP BY what, place, currency HAVING sum(amount) <> 0) totals),
+                 (SELECT 'paid an unknown amount' FROM paidonce.payments
+                  WHERE payment_id = p_payment_id AND scope = p_scope AND state = 'paid' AND amount IS NULL),
+                 'nothing'),
         (SELECT CASE fit WHEN 'short' THEN 'too little for order ' WHEN 'over' THEN 'too much for order '
                          WHEN 'currency' THEN 'not in the currency of order ' ELSE 'for order ' END || order_id ||
                 CASE WHEN covered THEN '' WHEN NOT covered THEN ' (refunded)' ELSE ' (not settled)' END

@@ -134,6 +134,16 @@ def named_event_of_a_batch_is_the_only_one_booked(shop):
     same(shop.sql(FULFILMENTS), "o1", "what is fulfilled")
 
 
+def payment_with_neither_amount_nor_order_is_listed_too(shop):
+    rules, usual = shop.dir / "own.ini", "[provider]\nformat = 1\nextends = gocardless\n"
+    rules.write_text(usual + "[rule confirmed]\ntype = payments:confirmed\nfact = none\n")
+    shop.open(extra=source("gocardless").replace("= gocardless", "= own.ini"))
+    same(shop.send(gocardless(gocardless_item("confirmed", "PM1", None))), "ignored", "the event")
+    rules.write_text(usual)
+    assert "paid an unknown amount" in shop.cli("reprocess", "--recheck", expect=(0, 1))
+    assert "Corrected: 1;" in shop.cli("reprocess", "--recheck", "--apply")
+
+
 def payment_without_all_its_bodies_is_left_alone(shop):
     shop.open("stripe").order("o1")
     for event in (session("pi_1", "o1"), refund("pi_1", "a", 300)):
