@@ -27,6 +27,8 @@ def order_payment_and_event_lead_to_the_same_story(shop):
     shop.order("o3")
     shop.send(session("pi_3", "o3", 400))
     assert ", 6.00 EUR missing" in shop.cli("show", "o3")
+    shop.send(refund("pi_3", "a", 400))
+    assert "in all: refunded\n" in shop.cli("show", "o3")
 
 
 def times_are_in_utc_whatever_the_zone_of_the_database(shop):

@@ -1,2 +1,2 @@
 -- $1 an order
-SELECT *, missing > 0 AS is_short FROM paidonce.order_status($1)
+SELECT *, missing > 0 AND verdict <> 'refunded' AS is_short FROM paidonce.order_status($1)
