@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
-void json_add(struct json_object *object, const char *key, struct json_object *value) {
-    if (json_object_object_add(object, key, memory_must(value)) != 0)
+void json_add_or_null(struct json_object *object, const char *key, struct json_object *value) {
+    if (json_object_object_add(object, key, value) != 0)
         abort();
+}
+
+void json_add(struct json_object *object, const char *key, struct json_object *value) {
+    json_add_or_null(object, key, memory_must(value));
 }
 
 void json_append(struct json_object *array, struct json_object *value) {

@@ -10,6 +10,8 @@
 /* Both take over the value, which is not JSON's null. */
 void json_add(struct json_object *object, const char *key, struct json_object *value);
 void json_append(struct json_object *array, struct json_object *value);
+/* Takes over the value. NULL is JSON's null. */
+void json_add_or_null(struct json_object *object, const char *key, struct json_object *value);
 /* Adds nothing for a NULL text. */
 void json_add_text(struct json_object *object, const char *key, const char *text);
 void json_add_integer(struct json_object *object, const char *key, int64_t value);

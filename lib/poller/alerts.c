@@ -30,7 +30,7 @@ static struct json_object *member_or_new(struct json_object *root, const char *k
     if (json_object_is_type(json_object_object_get(root, key), json_object_get_type(empty)))
         json_object_put(empty);
     else
-        json_object_object_add(root, key, empty);
+        json_add(root, key, empty);
     return json_object_object_get(root, key);
 }
 
@@ -63,14 +63,14 @@ static void owe(struct arena *arena, struct state state, const char *condition, 
     json_add_integer(alert, "attempt", 0);
     static const char *const empty[] = {"order_id", "amount", "currency", "source"};
     for (size_t i = 0; i < COUNT(empty); i++)
-        json_object_object_add(alert, empty[i], NULL);
+        json_add_or_null(alert, empty[i], NULL);
     json_add_text(alert, "source", source);
     json_add_text(alert, "condition", condition);
     json_add_text(alert, "state", change);
     json_add_text(alert, "message", text_is_utf8(span_of(message)) ? message : condition);
     json_add_text(alert, "host", host.nodename);
     json_add_text(alert, "at", timestamp_format(clock_unix(), (char[TIMESTAMP_SIZE]){0}));
-    json_object_array_add(state.owed, alert);
+    json_append(state.owed, alert);
 }
 
 static const char *in_words(struct arena *arena, struct trouble trouble) {
@@ -92,7 +92,7 @@ static void note_changes(struct arena *arena, struct state state, struct trouble
         if (json_object_object_get(state.active, key) == NULL) {
             owe(arena, state, trouble.kind->name, trouble.source, "started",
                 in_words(arena, trouble));
-            json_object_object_add(state.active, key, json_object_new_boolean(true));
+            json_add_boolean(state.active, key, true);
         }
     }
     struct json_object_iter active;
@@ -135,7 +135,7 @@ static void hand_out(const struct config *config, struct json_object *root, stru
             json_object_deep_copy(alert, &copy, NULL);
             if (json_object_array_length(queue) == MOST_OWED)
                 json_object_array_del_idx(queue, 0, 1);
-            json_object_array_add(queue, memory_must(copy));
+            json_append(queue, copy);
         }
     }
     for (size_t i = 0;

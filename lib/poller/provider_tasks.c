@@ -37,15 +37,15 @@ static bool look_up(const struct task_context *context, const struct rows *item,
 }
 
 bool task_look_up(const struct task_context *context, struct error *err) {
-    struct json_object *names = memory_must(json_object_new_array());
+    struct arena arena = {0};
+    struct words names = {0};
     for (size_t i = 0; i < context->config->sources.count; i++) {
         const struct source *source = &context->config->sources.items[i];
         if (api_is_usable(source) && source->provider.api.lookups.count > 0)
-            json_object_array_add(names, json_object_new_string(source->name));
+            *ARENA_PUSH(&arena, names) = source->name;
     }
-    struct arena arena = {0};
-    bool ok = true, more = json_object_array_length(names) > 0;
-    const char *sources = json_finish(&arena, names);
+    bool ok = true, more = names.count > 0;
+    const char *sources = json_of_words(&arena, names);
     while (ok && more && clock_ms() < context->deadline_ms) {
         struct rows *item =
             db_query(context->db, "SELECT * FROM paidonce.lookup_claim($1)", DB_ARGS(sources), err);

@@ -33,8 +33,8 @@ struct json_object *row_as_json(const struct rows *rows, int row) {
     struct json_object *object = memory_must(json_object_new_object());
     for (int column = 0; column < rows_columns(rows); column++) {
         const char *text = rows_at(rows, row, column);
-        json_object_object_add(object, rows_name(rows, column),
-                               text ? cell_json(text, rows_type(rows, column)) : NULL);
+        json_add_or_null(object, rows_name(rows, column),
+                         text ? cell_json(text, rows_type(rows, column)) : NULL);
     }
     return object;
 }

@@ -45,7 +45,7 @@ bool query_merge_into(struct db *db, const char *name, struct db_args args,
         struct json_object *row = row_as_json(rows, 0);
         struct json_object_iter member;
         json_object_object_foreachC(row, member)
-            json_object_object_add(object, member.key, json_object_get(member.val));
+            json_add_or_null(object, member.key, json_object_get(member.val));
         json_object_put(row);
     }
     rows_free(rows);
