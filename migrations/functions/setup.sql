@@ -7,7 +7,7 @@ BEGIN
     ON CONFLICT (only_row) DO UPDATE SET orders = p_orders WHERE i.mode = p_mode;
     IF NOT FOUND THEN
         RAISE 'this schema was installed in the other mode, and keeps it so that test and real money never mix; '
-              'give % mode a schema or a database of its own',
+              'give % mode a database of its own, or a schema and an orders table of its own',
             p_mode USING ERRCODE = 'PO003', TABLE = 'database', COLUMN = 'mode';
     END IF;
 
