@@ -32,8 +32,8 @@ BEGIN
         RAISE 'the database is newer than this program; use the newer release' USING ERRCODE = 'PO001';
     END IF;
     IF EXISTS (SELECT FROM paidonce.migrations WHERE revision = p_revision AND sha256 <> p_sha256) THEN
-        RAISE 'the installed functions differ from this program''s, though both are revision %; raise migrations/functions/REVISION',
-            p_revision USING ERRCODE = 'PO001';
+        RAISE 'the installed functions differ from this program''s, though both are revision %; '
+              'raise migrations/functions/REVISION', p_revision USING ERRCODE = 'PO001';
     END IF;
     INSERT INTO paidonce.migrations AS m (name, sha256, revision) VALUES ('functions', p_sha256, p_revision)
     ON CONFLICT (name) DO UPDATE SET sha256 = p_sha256, revision = p_revision, applied_at = now()

@@ -154,11 +154,8 @@ static const char *export_option(void *visit, const char *name) {
     return visit_field(visit, name);
 }
 
-/* Where note_difference writes, as a reconciliation hands it nothing of its caller's. */
-static struct json_object *differences;
-
-static void note_difference(const struct difference *difference) {
-    add_note(differences, difference->id, difference->kind, difference->detail);
+static void note_difference(void *effect, const struct difference *difference) {
+    add_note(effect, difference->id, difference->kind, difference->detail);
 }
 
 static bool compare_upload(struct visit *visit, struct reconciliation *run, struct error *err) {
@@ -176,8 +173,7 @@ static bool compare_upload(struct visit *visit, struct reconciliation *run, stru
 
 static bool reconcile_dry(struct visit *visit, struct action action, struct json_object *effect,
                           struct error *err) {
-    struct reconciliation run = {.tell = note_difference};
-    differences = effect;
+    struct reconciliation run = {.tell = note_difference, .user = effect};
     if (!compare_upload(visit, &run, err))
         return false;
     const char *counts = arena_printf(action.arena, "Compared: %" PRId64 ". Differences: %" PRId64,

@@ -7,6 +7,6 @@ void reconciliation_note(struct reconciliation *run, struct difference differenc
     run->booked += difference.decision != NULL;
     if (run->tell != NULL) {
         progress_clear();
-        run->tell(&difference);
+        run->tell(run->user, &difference);
     }
 }

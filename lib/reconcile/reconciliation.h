@@ -19,7 +19,8 @@ struct reconciliation {
     bool apply;
     bool is_history;       /* what is booked makes no job, changes no order and asks nobody */
     const char *from, *to; /* RFC 3339, or NULL */
-    void (*tell)(const struct difference *difference); /* may be NULL */
+    void (*tell)(void *user, const struct difference *difference); /* may be NULL */
+    void *user;
     int64_t compared, found, booked;
 
     /* From a file. */

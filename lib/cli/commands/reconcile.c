@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-static void print_difference(const struct difference *difference) {
+static void print_difference(void *user, const struct difference *difference) {
+    (void)user;
     printf("%s ", difference->kind);
     table_print_text(stdout, difference->id ? difference->id : "-");
     fputs(": ", stdout);
