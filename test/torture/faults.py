@@ -82,16 +82,21 @@ class Faults:
         deck = [self.kill_responder] * 5 + [self.kill_poller] * 2 + [self.kill_postgres] + [self.kill_responder_while_postgres_is_frozen] * 2
         return [fault for _ in range(kills // 10 + 1) for fault in self.dice.sample(deck, 10)][:kills]
 
+    def hurry(self, table, change, condition="true"):
+        """Passes over the rows that a poller holds, since waiting for one while holding another could deadlock."""
+        free = f"SELECT ctid FROM paidonce.{table} WHERE {condition} FOR UPDATE SKIP LOCKED"
+        self.shop.sql(f"UPDATE paidonce.{table} SET {change} WHERE ctid = ANY (ARRAY({free}))")
+
     def hurry_notices(self):
         """Neither the claims of dead pollers are waited for, nor the allowance that so many repeats would spend."""
-        self.shop.sql("UPDATE paidonce.notice_lanes SET spent_until = now();"
-                      "UPDATE paidonce.notices SET due_at = now() WHERE due_at < now() + interval '27 s' AND is_claimed")
+        self.hurry("notice_lanes", "spent_until = now()")
+        self.hurry("notices", "due_at = now()", "due_at < now() + interval '27 s' AND is_claimed")
 
     def settle(self):
         """Lets the pollers work off what is left. The leases of dead ones are not waited for."""
         def is_quiet():
-            self.shop.sql("UPDATE paidonce.outbox_runs SET run_at = now() WHERE state = 'pending' AND attempts > 0;"
-                          "UPDATE paidonce.outbox_runs SET leased_until = now() WHERE leased_until < now() + interval '72 s'")
+            self.hurry("outbox_runs", "run_at = now()", "state = 'pending' AND attempts > 0")
+            self.hurry("outbox_runs", "leased_until = now()", "leased_until < now() + interval '72 s'")
             self.hurry_notices()
             time.sleep(0.3)
             return not list((self.shop.dir / "spool").glob("*.request")) and not self.shop.sql(
