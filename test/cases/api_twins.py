@@ -23,7 +23,7 @@ def paypals_reversal_counts_once_under_any_id_kind_or_amount(shop):
                lambda p: _of_capture(api, "PAYMENT.CAPTURE.REVERSED", p, f"held_{p}", "-9.36"))
     with account(shop, "paypal", api):
         for n in range(8):
-            shop.send(api.pay(f"p{n}", f"o{n + 1}", ago(1)))
+            shop.send(api.pay(f"p{n}", f"o{n + 1}", ago(2)))
             api.row("T1201" if n % 4 > 1 else "T1106", f"back_p{n}", -1000, ago(0.5), paypal_reference_id=f"p{n}")
             (shop.send if n < 4 else late.append)(stories[n % 4](f"p{n}"))
         assert "Differences: 4. Booked now: 4." in reconciled(shop, "paypal", "--apply")
@@ -33,7 +33,7 @@ def paypals_reversal_counts_once_under_any_id_kind_or_amount(shop):
         same(shop.sql("SELECT payment_id FROM paidonce.attention WHERE reason = 'conflict' ORDER BY 1").split(), ["p3", "p7"], "conflicts")
         (shop.dir / "activity.csv").write_text("Date,Type,Currency,Gross,Transaction ID,Reference Txn ID\n" + "".join(
             f"{iso(ago(0.5))[:10]},Chargeback,EUR,-10.00,back_p{n},p{n}\n" for n in (0, 1, 2, 4, 5, 6)))
-        assert "Booked now: 0." in shop.cli("reconcile", "paypal", "--csv", shop.dir / "activity.csv", "--apply", "--skip-orders", expect=1)
+        assert "Differences: 0. Booked now: 0." in shop.cli("reconcile", "paypal", "--csv", shop.dir / "activity.csv", "--apply", "--skip-orders")
         shop.cli("audit")
 
         api.row("T1202", "won", 1000, ago(0.2), paypal_reference_id="p0")
