@@ -5,21 +5,29 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/unit/*.c)))
 
 # Other .mk files add the Debian packages that their tests need.
-TEST_PACKAGES += build libcmocka-dev python3 postgresql lighttpd spawn-fcgi curl openssl php-cli php-pgsql prometheus faketime chromium chromium-driver hledger
+TEST_PACKAGES += build libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg postgresql lighttpd spawn-fcgi curl openssl \
+                 php-cli php-pgsql prometheus faketime chromium chromium-driver hledger
 LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
 
 # What only some groups need is made only if they are to run.
 wanted = $(if $(CASES),$(filter $(1) $(1).%,$(CASES)),all)
 TEST_INPUTS = $(BUILD)/paidonce.1 $(if $(call wanted,packages),deb dropin) $(if $(call wanted,fuzzing),fuzz-programs)
 
-.PHONY: test coverage test-programs unit-tests lint lint-format lint-tidy lint-types lint-layers lint-scripts format
+# pytest-3 runs under Debian's Python, which has the packages above, whichever python3 comes first in $PATH.
+PYTEST ?= pytest-3
+# A case spends about half its time waiting.
+TEST_JOBS ?= $(shell echo $$((2 * $(JOBS))))
+case_path = test/cases/$(basename $(1)).py$(subst .,::test_,$(suffix $(1)))
+RUN_CASES = PAIDONCE_RELEASE_BUILD=$(BUILD) $(PYTEST) -n $(TEST_JOBS) --durations=10 $(or $(foreach case,$(CASES),$(call case_path,$(case))),test/cases)
+
+.PHONY: test coverage test-programs unit-tests lint lint-format lint-tidy lint-types lint-layers lint-cases lint-scripts format
 
 # CASES picks groups or single cases, as in: make test CASES='core lifecycle.full_refund_is_final'
 test:
 	@deploy/debian-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
 	@$(MAKE) --no-print-directory -j$(JOBS) $(TEST_INPUTS)
-	@PAIDONCE_BUILD=$(SANITIZED) PAIDONCE_RELEASE_BUILD=$(BUILD) test/run $(CASES)
+	@PAIDONCE_BUILD=$(SANITIZED) $(RUN_CASES)
 
 # Runs the same cases against a build that counts lines. A process that a case kills is not counted.
 COUNTED := $(BUILD)/coverage
@@ -28,7 +36,7 @@ coverage:
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(TEST_INPUTS)
 	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(COUNTED) CFLAGS='-O0 -g --coverage' all unit-tests
 	@find $(COUNTED) -name '*.gcda' -delete
-	@PAIDONCE_BUILD=$(COUNTED) PAIDONCE_RELEASE_BUILD=$(BUILD) GCOV_ERROR_FILE=/dev/null test/run $(CASES); status=$$?; \
+	@PAIDONCE_BUILD=$(COUNTED) GCOV_ERROR_FILE=/dev/null $(RUN_CASES); status=$$?; \
 	    gcovr --filter lib/ --filter fcgi/ --txt $(COUNTED)/lines.txt --html-details $(COUNTED)/index.html --print-summary $(COUNTED) && \
 	    echo 'The lines that no case reached are in $(COUNTED)/lines.txt and index.html.' && exit $$status
 
@@ -46,7 +54,7 @@ SCRIPTS = $(shell grep -rIlE '^\#!.*\b$(1)$$' .ci deploy lib test)
 
 lint:
 	@deploy/debian-packages $(LINT_PACKAGES)
-	@$(MAKE) --no-print-directory -j$(JOBS) lint-format lint-layers lint-scripts lint-types lint-tidy $(LINT_TARGETS)
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-format lint-layers lint-cases lint-scripts lint-types lint-tidy $(LINT_TARGETS)
 	@echo 'Lint is clean.'
 
 format:
@@ -57,6 +65,10 @@ lint-format:
 
 lint-layers:
 	@test/check-layers
+
+lint-cases:
+	@! grep -nE '^\s*(from|import) +(cases\b|\.)' test/cases/*.py || { echo 'What case files share belongs in test/rig/.'; exit 1; }
+	@! grep -nP '^def (?!test_|_)\w+\(shop\):' test/cases/*.py || { echo 'Begin the name of a case with test_, and that of a step with _.'; exit 1; }
 
 lint-scripts:
 	@shellcheck $(call SCRIPTS,(ba)?sh)

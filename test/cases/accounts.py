@@ -6,9 +6,9 @@ import re
 import subprocess
 from decimal import Decimal
 
-from cases.prepaid import balance, charged, top_up
 from rig import BUILD, ROOT, same
-from senders import SECRETS, prepaid, qvard
+from scenes import balance
+from senders import SECRETS, charged, prepaid, qvard, top_up
 
 LOW = "[accounts]\nlow_balance = 5.00 USD\n"
 
@@ -17,7 +17,7 @@ def _credit(account, name, amount):
     return prepaid("balance.topped_up", account, topup_id=name, amount=amount)
 
 
-def low_fires_once_per_crossing(shop):
+def test_low_fires_once_per_crossing(shop):
     shop.open("prepaid", extra=LOW).send(top_up("acme", "6"))
     for n, (amount, fired) in enumerate((("1", 0), ("0.0001", 1), ("9", 1))):
         shop.send(charged("acme", f"m{n}", amount))
@@ -33,7 +33,7 @@ def low_fires_once_per_crossing(shop):
          [("account.low", "acme", "0.9999", "5.00"), ("account.low", "acme", "4.9999", "5.00")], "jobs")
 
 
-def low_is_exact_under_concurrent_debits(shop):
+def test_low_is_exact_under_concurrent_debits(shop):
     shop.open("prepaid", extra=LOW, serve=False).start_pool(8)
     shop.start_lighttpd()
     for crossing in range(1, 4):
@@ -44,7 +44,7 @@ def low_is_exact_under_concurrent_debits(shop):
     shop.cli("audit")
 
 
-def changed_threshold_holds_from_the_next_pass(shop):
+def test_changed_threshold_holds_from_the_next_pass(shop):
     shop.open("prepaid").send(top_up("acme"))
     shop.send(charged("acme", "m1", "1"))
     shop.config.write_text(shop.config.read_text() + LOW)
@@ -53,7 +53,7 @@ def changed_threshold_holds_from_the_next_pass(shop):
     same(shop.count("outbox", "topic = 'account.low'"), 1, "jobs")
 
 
-def currencies_and_tiny_amounts_stay_apart_and_exact(shop):
+def test_currencies_and_tiny_amounts_stay_apart_and_exact(shop):
     shop.open("prepaid")
     euros = top_up("acme", "0.000000000000000001")
     euros.body = euros.body.replace(b"USD", b"eur")
@@ -66,12 +66,12 @@ def currencies_and_tiny_amounts_stay_apart_and_exact(shop):
     assert "nothing was ever booked" in shop.cli("balance", "nobody", expect=1)
 
 
-def second_price_for_a_message_asks_a_person(shop):
+def test_second_price_for_a_message_asks_a_person(shop):
     shop.open("prepaid").send(charged("acme", "m1", "1"))
     same((shop.send(charged("acme", "m1", "2")), shop.net(), shop.count("attention", "reason = 'conflict'")), ("no_change", -1, 1), "result")
 
 
-def reversal_happens_once_whoever_asks(shop):
+def test_reversal_happens_once_whoever_asks(shop):
     shop.open("prepaid").send(charged("acme", "m1"))
     shop.send(charged("acme", "m2"))
     assert "Entry 3 reverses entry 1" in shop.cli("reverse", 1, "--reason", "a test message")
@@ -87,7 +87,7 @@ def _backdate(shop, days):
     shop.env["PGTZ"] = "NZDT-13"
 
 
-def statement_and_export_cut_at_utc_midnight(shop):
+def test_statement_and_export_cut_at_utc_midnight(shop):
     shop.open("prepaid")
     for event in (top_up("acme"), charged("acme", "m1", "1"), _credit("acme", "t2", "5"), charged("acme", "m2", "2"), top_up("other")):
         shop.send(event)
@@ -102,7 +102,7 @@ def statement_and_export_cut_at_utc_midnight(shop):
         assert "--from takes" in shop.cli("export", "ledger", "--from", wrong, expect=2)
 
 
-def exported_text_stays_text(shop):
+def test_exported_text_stays_text(shop):
     shop.open("prepaid", "qvard")
     texts = ["=1+1", "@x", " -2", "\t=1", 'a,"b"\r\n=c', "a;=1", "plain\0é"]
     for n, text in enumerate(texts):
@@ -122,7 +122,7 @@ def exported_text_stays_text(shop):
              "status with a full disk")
 
 
-def documented_walk_ends_in_one_debit_and_one_inbox_row(shop):
+def test_documented_walk_ends_in_one_debit_and_one_inbox_row(shop):
     shop.open("prepaid")
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/prepaid.md").read_text().split("\n## Events")[0], re.S))
     script = re.sub(r"^(url|secret)=.*\n", "", script, flags=re.M)

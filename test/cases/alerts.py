@@ -28,7 +28,7 @@ def _let_the_window_pass(shop):
     time.sleep(2.1)
 
 
-def run_of_rejected_signatures(shop):
+def test_run_of_rejected_signatures(shop):
     shop.open("stripe")
     for signing in ({"secret": "other"}, {"age": 999}) * 2:
         shop.status(session("pi_1", "o1"), **signing)
@@ -39,7 +39,7 @@ def run_of_rejected_signatures(shop):
     same(_told(shop) + _told(shop), ["cleared: rejected_signatures of stripe"], "alerts")
 
 
-def outage_is_told_while_it_lasts(shop):
+def test_outage_is_told_while_it_lasts(shop):
     shop.open("qvard").order("o1")
     with shop.postgres.stopped():
         for _ in range(5):
@@ -51,7 +51,7 @@ def outage_is_told_while_it_lasts(shop):
     clears_once(shop, "database_down", "old_spool_files")
 
 
-def burst_of_duplicates(shop):
+def test_burst_of_duplicates(shop):
     pay(shop.open("qvard"), 1)
     shop.send_together([qvard("o1")] * 100)
     starts_once(shop, "duplicates of qvard")
@@ -59,7 +59,7 @@ def burst_of_duplicates(shop):
     clears_once(shop, "duplicates of qvard")
 
 
-def old_and_then_dead_job(shop):
+def test_old_and_then_dead_job(shop):
     pay(with_script(shop, f"test -e {shop.dir}/mended", "[outbox]\nmax_attempts = 2"), 1)
     shop.sql("UPDATE paidonce.outbox_jobs SET created_at = now() - interval '1 h'")
     same(_told(shop), ["started: old_jobs"], "alerts")
@@ -70,7 +70,7 @@ def old_and_then_dead_job(shop):
     clears_once(shop, "dead_jobs")
 
 
-def open_item_does_not_clear_because_the_database_is_down(shop):
+def test_open_item_does_not_clear_because_the_database_is_down(shop):
     shop.open("qvard").send(qvard("o1"))
     starts_once(shop, "attention")
     with shop.postgres.stopped():
@@ -79,7 +79,7 @@ def open_item_does_not_clear_because_the_database_is_down(shop):
     clears_once(shop, "attention", "database_down")
 
 
-def differences_in_a_file(shop):
+def test_differences_in_a_file(shop):
     shop.open("qvard").order("o1")
     reconcile(shop, "id,status\no1,completed\n")
     starts_once(shop, "reconciliation_differences of qvard")
@@ -87,7 +87,7 @@ def differences_in_a_file(shop):
     clears_once(shop, "reconciliation_differences of qvard")
 
 
-def handler_gets_each_alert_once_even_if_it_fails_at_first(shop):
+def test_handler_gets_each_alert_once_even_if_it_fails_at_first(shop):
     script = shop.script("page", f'test -e {shop.dir}/mended && printf "%s\\0" "$(cat)" >> {shop.dir}/jobs')
     shop.open("qvard", handler=f"[handler page]\ntopics = alert\nexec = {script}")
     with shop.postgres.stopped():
@@ -100,7 +100,7 @@ def handler_gets_each_alert_once_even_if_it_fails_at_first(shop):
          [("alert", "database_down", "started", 3, None), ("alert", "database_down", "cleared", 1, None)], "alerts")
 
 
-def sql_handler_gets_each_alert_once_it_can_take_it(shop):
+def test_sql_handler_gets_each_alert_once_it_can_take_it(shop):
     shop.open(handler="[handler page]\ntopics = alert\nsql = public.page", serve=False).sql("""
         CREATE TABLE pages (n serial, told text CONSTRAINT closed CHECK (false));
         CREATE FUNCTION page(alert jsonb) RETURNS void LANGUAGE sql
@@ -113,7 +113,7 @@ def sql_handler_gets_each_alert_once_it_can_take_it(shop):
     same(shop.sql("SELECT told FROM pages ORDER BY n").splitlines(), ["database_down started", "database_down cleared"], "alerts")
 
 
-def health_fails_on_a_stale_poller_and_says_nothing(shop):
+def test_health_fails_on_a_stale_poller_and_says_nothing(shop):
     shop.open("qvard").poll()
     same(shop.request("health", method="GET")[::2], (200, b'{"status":"ok"}\n'), "health")
     shop.sql("UPDATE paidonce.heartbeats SET beat_at = now() - interval '36 min'")
@@ -121,7 +121,7 @@ def health_fails_on_a_stale_poller_and_says_nothing(shop):
     assert status == 503 and b"poller" not in body and "NOT HEALTHY" in shop.cli("status", expect=1)
 
 
-def status_and_metrics_count_the_same_before_and_after_summing(shop):
+def test_status_and_metrics_count_the_same_before_and_after_summing(shop):
     pay(shop.open("qvard", "stripe"), 3)
     shop.send(qvard("o1"))
     shop.status(qvard("o1"), secret="other")

@@ -1,7 +1,7 @@
 """Fees and payouts from the providers' lists. Each is counted once, however often and by whichever way it is stated."""
 import apis
+from api_steps import account, reconciled
 from apis import ago, cents, iso
-from cases.api_lists import account, reconciled
 from peers import peer
 from rig import same
 from senders import SECRETS, charge, refund, session, stripe
@@ -18,7 +18,7 @@ def books(shop, provider, dry_status=1):
             shop.sql("SELECT concat_ws(':', payout_id, amount::numeric(9, 2), state) FROM paidonce.payouts ORDER BY 1").split())
 
 
-def stripes_balance_transactions_explain_its_payout(shop):
+def test_stripes_balance_transactions_explain_its_payout(shop):
     def row(name, category, amount, fee, source):
         return {"id": name, "reporting_category": category, "amount": amount, "fee": fee, "currency": "eur", "created": ago(1), "source": source}
 
@@ -56,7 +56,7 @@ def stripes_balance_transactions_explain_its_payout(shop):
     same(shop.sql("SELECT count(*), sum(amount)::numeric(9, 2) FROM paidonce.fees"), fees, "fees after the export of the same")
 
 
-def razorpays_settlement(shop):
+def test_razorpays_settlement(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api):
         api.pay("p1", "o1", ago(1))
@@ -70,7 +70,7 @@ def razorpays_settlement(shop):
         same(books(shop, "razorpay"), (["p1:-0.24:setl_1"], ["setl_1:6.76:explained"]), "the books")
 
 
-def paystacks_settlement(shop):
+def test_paystacks_settlement(shop):
     api = apis.Paystack()
     with account(shop, "paystack", api):
         api.pay("p1", "o1", ago(1))
@@ -80,7 +80,7 @@ def paystacks_settlement(shop):
         same(books(shop, "paystack"), (["p1:-0.15:7"], ["7:9.85:explained"]), "the books")
 
 
-def squares_payout_at_a_second_location(shop):
+def test_squares_payout_at_a_second_location(shop):
     def entry(kind, gross, net, **details):
         return {"id": f"poe_{kind}", "payout_id": "po_1", "type": kind, "effective_at": iso(ago(1)), f"type_{kind.lower()}_details": details,
                 "gross_amount_money": {"amount": gross, "currency_code": "EUR"}, "net_amount_money": {"amount": net, "currency_code": "EUR"}}
@@ -97,7 +97,7 @@ def squares_payout_at_a_second_location(shop):
         same(books(shop, "square"), (["p1:-0.30:po_1", "-0.10:po_1", "p1:0.09:po_1"], ["po_1:6.69:explained"]), "the books")
 
 
-def gocardless_payout(shop):
+def test_gocardless_payout(shop):
     api = apis.GoCardless()
     with account(shop, "gocardless", api):
         api.pay("p1", "o1", ago(1))
@@ -107,7 +107,7 @@ def gocardless_payout(shop):
         same(books(shop, "gocardless"), (["-0.30:PO1"], ["PO1:9.70:explained"]), "the books")
 
 
-def paypals_fees_and_withdrawal(shop):
+def test_paypals_fees_and_withdrawal(shop):
     api = apis.PayPal()
     with account(shop, "paypal", api):
         api.pay("p1", "o1", ago(1))

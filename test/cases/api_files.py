@@ -21,7 +21,7 @@ def lists(call):
     return 200, {"data": rows[call.path], "has_more": False}
 
 
-def documented_api_is_asked_in_each_way_of_authentication(shop):
+def test_documented_api_is_asked_in_each_way_of_authentication(shop):
     with peer(lists) as server:
         api = API.replace("https://api.acme.example", server.url)
         shop.open(extra=with_file(shop, PROVIDER + api)).order("o1")
@@ -33,7 +33,7 @@ def documented_api_is_asked_in_each_way_of_authentication(shop):
             same([(name, value) for name, value in server.calls[-1].headers.items() if name in ("Authorization", "X-Key")], [(header, want)], auth)
 
 
-def test_mode_asks_the_sandbox_and_no_redirect_is_followed(shop):
+def test_test_mode_asks_the_sandbox_and_no_redirect_is_followed(shop):
     with peer(lists) as live, peer(lambda call: (302, b"", {"Location": live.url + call.target})) as sandbox:
         source = with_file(shop, PROVIDER + API.replace("https://api.acme.example", live.url).replace("https://sandbox.acme.example", sandbox.url))
         shop.configure(source)
@@ -43,7 +43,7 @@ def test_mode_asks_the_sandbox_and_no_redirect_is_followed(shop):
     same((len(live.calls), len(sandbox.calls)), (0, 1), "requests")
 
 
-def oauth_token_is_kept_until_it_is_refused_and_never_shown(shop):
+def test_oauth_token_is_kept_until_it_is_refused_and_never_shown(shop):
     tokens = []
 
     def answer(call):
@@ -67,7 +67,7 @@ def oauth_token_is_kept_until_it_is_refused_and_never_shown(shop):
     assert "asking for a token: HTTP 401; check the api_key" in told and "hunter" not in told, told
 
 
-def extending_file_inherits_replaces_and_removes_lists(shop):
+def test_extending_file_inherits_replaces_and_removes_lists(shop):
     with peer(lambda call: (200, {"data": [], "has_more": False})) as server:
         text = "[provider]\nformat = 1\nextends = stripe\n[api]\nheader = Stripe-Version: 2020-08-27\n[list payouts]\n" \
                "[list events]\nget = /v1/events?type=charge.*&created[gte]={since_unix}\nitems = /data/*\n"
@@ -77,14 +77,14 @@ def extending_file_inherits_replaces_and_removes_lists(shop):
          [("/v1/events", "charge.*", "2020-08-27"), ("/v1/balance_transactions", None, "2020-08-27")], "requests")
 
 
-def look_ups_in_a_circle_end(shop):
+def test_look_ups_in_a_circle_end(shop):
     with peer(lambda call: lists(call) if call.query else (200, PAYMENT)) as server:
         circle = "[object payment.again]\nlookup = again\nid = /id\n[lookup again]\nget = /v1/payments/{id}\nobject = payment\n"
         shop.open(extra=with_file(shop, PROVIDER + API + circle, more=f"api_url = {server.url}\n"))
         assert "leads round in a circle" in shop.cli("reconcile", "acme", "--api", expect=2)
 
 
-def faults_are_named_with_their_line(shop):
+def test_faults_are_named_with_their_line(shop):
     shop.configure(with_file(shop, ""))
     for old, new, message in (
             ("[event]\n", "[event]\nbody = form\n", "write body = either"),

@@ -1,7 +1,7 @@
 """APIs that give only a part of what is asked: to a restricted key, or to an account without a product."""
 import apis
+from api_steps import account, deliver, reconciled, was_never_to_be_fulfilled
 from apis import ago, daily_run, iso
-from cases.api_lists import account, deliver, reconciled, was_never_to_be_fulfilled
 from rig import same
 
 
@@ -31,23 +31,23 @@ def _payments_alone(shop, provider, api, path, unread, refunded=None, status=0):
     shop.cli("audit")
 
 
-def paddles_transactions_alone(shop):
+def test_paddles_transactions_alone(shop):
     _payments_alone(shop, "paddle", apis.Paddle(), "/transactions", "adjustments")
 
 
-def razorpays_payments_alone(shop):
+def test_razorpays_payments_alone(shop):
     _payments_alone(shop, "razorpay", apis.Razorpay(), "/v1/payments", "refunds", {"status": "refunded", "amount_refunded": 1000})
 
 
-def paystacks_transactions_alone(shop):
+def test_paystacks_transactions_alone(shop):
     _payments_alone(shop, "paystack", apis.Paystack(), "/transaction", "refunds")
 
 
-def squares_main_location_alone(shop):
+def test_squares_main_location_alone(shop):
     _payments_alone(shop, "square", apis.Square(), "/v2/payments", "payments", {"refunded_money": apis.cents(1000)}, status=1)  # the refund's look-up fails
 
 
-def removed_list_is_stood_in_for_without_an_alert(shop):
+def test_removed_list_is_stood_in_for_without_an_alert(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api):
         (shop.dir / "own.ini").write_text("[provider]\nformat = 1\nextends = razorpay\n[list refunds]\n[list disputes]\n")
@@ -60,11 +60,11 @@ def removed_list_is_stood_in_for_without_an_alert(shop):
     same((shop.state("o1"), shop.net()), ("paid", 7), "the order and the money")
 
 
-def polars_orders_alone(shop):
+def test_polars_orders_alone(shop):
     _payments_alone(shop, "polar", apis.Polar(), "/v1/orders/", "disputes", {})
 
 
-def paddles_refunded_transaction_is_not_fulfilled_without_its_adjustments(shop):
+def test_paddles_refunded_transaction_is_not_fulfilled_without_its_adjustments(shop):
     api = apis.Paddle()
     with account(shop, "paddle", api):
         late = [api.pay("p1", "o1", ago(1)), api.refund("p1", "r1", 1000, ago(0.5))]
@@ -75,7 +75,7 @@ def paddles_refunded_transaction_is_not_fulfilled_without_its_adjustments(shop):
     assert was_never_to_be_fulfilled(shop, "p1")
 
 
-def gocardless_payments_alone(shop):
+def test_gocardless_payments_alone(shop):
     api = apis.GoCardless()
     rows = [{"id": f"PM{n}", "status": status, "amount": 1000, "currency": "EUR", "created_at": iso(ago(5)), "metadata": {"order_id": f"o{n}"}}
             for n, status in enumerate(("confirmed", "paid_out", "submitted", "failed", "charged_back"), 1)]
@@ -88,7 +88,7 @@ def gocardless_payments_alone(shop):
     same((shop.net(), shop.state("o2"), shop.count("outbox", "topic = 'order.paid'"), shop.count("attention")), (20, "paid", 2, 0), "the outcome")
 
 
-def list_that_can_be_read_again_is_read_from_where_it_was_left_out(shop):
+def test_list_that_can_be_read_again_is_read_from_where_it_was_left_out(shop):
     api = apis.Square()
     with account(shop, "square", api):
         shop.send(api.pay("p1", "o1", ago(20)))
@@ -102,7 +102,7 @@ def list_that_can_be_read_again_is_read_from_where_it_was_left_out(shop):
     same(shop.net(), 0, "the money")
 
 
-def side_list_that_keeps_failing_holds_up_the_run_for_a_day_only(shop):
+def test_side_list_that_keeps_failing_holds_up_the_run_for_a_day_only(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api):
         api.pay("p1", "o1", ago(1))

@@ -1,46 +1,12 @@
 """Each provider's lists, from a stand-in for its API to the ledger."""
-import contextlib
-
 import apis
+from api_steps import account, deliver, reconciled, was_never_to_be_fulfilled
 from apis import KEY, ago, daily_run, iso
 from gateways import source
 from peers import peer
-from rig import same, wait_until
+from rig import same
 
 MISSED = 125
-
-
-@contextlib.contextmanager
-def account(shop, provider, api, more=""):
-    """An installation that is 40 days old, with a source that asks `api`. Its last run was yesterday, and the next is not yet due."""
-    (shop.dir / "paypal.ini").write_text(apis.SELF_SIGNED_PAYPAL)
-    section = source(provider).replace("= paypal", "= paypal.ini")
-    with peer(api) as server:
-        section = section.partition("secret")[0] if provider == "yookassa" else section
-        shop.open(extra=f"{section}api_key = {KEY}\napi_url = {server.url}\n{more}", handler="# none")
-        shop.sql(f"INSERT INTO paidonce.reconciliations (source, kind, ran_at, next_at) VALUES ('{provider}', 'api', now() - interval '1 day', 'infinity')")
-        shop.sql("UPDATE paidonce.installation SET installed_at = now() - interval '40 days';"
-                 "INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 300) n")
-        yield server
-
-
-def deliver(shop, provider, webhooks):
-    """Notices are fetched at a measured pace, so only the first and last few of many are sent."""
-    webhooks = list(filter(None, webhooks))
-    if provider not in ("mollie", "yookassa"):
-        return shop.send_together(webhooks)
-    same({shop.status(notice) for notice in webhooks[:2] + webhooks[2:][-11:]}, {200}, "answers")
-    wait_until(lambda: shop.poll() or shop.count("notices") == 0, "the notices to be fetched")
-
-
-def reconciled(shop, provider, *flags, expect=0):
-    return shop.cli("reconcile", provider, "--api", "--from", iso(ago(2)), *flags, expect=expect)
-
-
-def was_never_to_be_fulfilled(shop, payment):
-    """Its refund was known first, so that no poller could have run the job in between."""
-    kinds = shop.sql(f"SELECT kind FROM paidonce.ledger WHERE payment_id = '{payment}' ORDER BY id").split()
-    return kinds == ["refund", "payment"] and shop.count("outbox", "topic = 'order.paid' AND state = 'cancelled'") == 1
 
 
 def outage_is_made_good(shop, provider, api, name=lambda n: f"p{n}"):
@@ -87,47 +53,47 @@ def outage_is_made_good(shop, provider, api, name=lambda n: f"p{n}"):
     shop.cli("audit")
 
 
-def paddle(shop):
+def test_paddle(shop):
     outage_is_made_good(shop, "paddle", apis.Paddle())
 
 
-def razorpay(shop):
+def test_razorpay(shop):
     outage_is_made_good(shop, "razorpay", apis.Razorpay())
 
 
-def paystack(shop):
+def test_paystack(shop):
     outage_is_made_good(shop, "paystack", apis.Paystack())
 
 
-def square(shop):
+def test_square(shop):
     outage_is_made_good(shop, "square", apis.Square())
 
 
-def polar(shop):
+def test_polar(shop):
     outage_is_made_good(shop, "polar", apis.Polar())
 
 
-def gocardless(shop):
+def test_gocardless(shop):
     outage_is_made_good(shop, "gocardless", apis.GoCardless())
 
 
-def mollie(shop):
+def test_mollie(shop):
     outage_is_made_good(shop, "mollie", apis.Mollie(), lambda n: f"tr_{n}")
 
 
-def yookassa(shop):
+def test_yookassa(shop):
     outage_is_made_good(shop, "yookassa", apis.YooKassa())
 
 
-def mercado_pago(shop):
+def test_mercado_pago(shop):
     outage_is_made_good(shop, "mercado-pago", apis.MercadoPago(), str)
 
 
-def paypal(shop):
+def test_paypal(shop):
     outage_is_made_good(shop, "paypal", apis.PayPal())
 
 
-def paypal_is_asked_for_no_more_than_it_gives_at_once(shop):
+def test_paypal_is_asked_for_no_more_than_it_gives_at_once(shop):
     api = apis.PayPal()
     with account(shop, "paypal", api):
         for n in range(1, 231):
@@ -145,7 +111,7 @@ def paypal_is_asked_for_no_more_than_it_gives_at_once(shop):
     same(shop.sql("SELECT error IS NULL, ran_at > now() - interval '1 minute' FROM paidonce.reconciliations"), "t|t", "a run in the first hours")
 
 
-def payment_of_a_notice_is_forwarded_once_whichever_way_it_comes(shop):
+def test_payment_of_a_notice_is_forwarded_once_whichever_way_it_comes(shop):
     api = apis.Mollie()
     with account(shop, "mollie", api, "forward = payment.paid\n"):
         deliver(shop, "mollie", [api.pay("tr_1", "o1", ago(1))])
@@ -154,7 +120,7 @@ def payment_of_a_notice_is_forwarded_once_whichever_way_it_comes(shop):
     same(shop.sql("SELECT order_id FROM paidonce.outbox WHERE topic LIKE 'event.%' ORDER BY 1").split(), ["o1", "o2"], "forwarded")
 
 
-def old_payment_that_changes_is_listed_with_its_old_refund(shop):
+def test_old_payment_that_changes_is_listed_with_its_old_refund(shop):
     paddle, square = apis.Paddle(), apis.Square()
     with peer(square) as server, account(shop, "paddle", paddle, f"{source('square')}api_key = {KEY}\napi_url = {server.url}\n"):
         for n, (provider, api) in enumerate((("paddle", paddle), ("square", square)), 1):
@@ -166,7 +132,7 @@ def old_payment_that_changes_is_listed_with_its_old_refund(shop):
     same(shop.sql("SELECT kind FROM paidonce.ledger ORDER BY id").split(), ["refund", "payment"] * 2, "entries")
 
 
-def razorpays_order_has_the_reference_and_the_total_before_an_offer(shop):
+def test_razorpays_order_has_the_reference_and_the_total_before_an_offer(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api) as server:
         api.pay("p1", "o1", ago(1))
@@ -184,7 +150,7 @@ def razorpays_order_has_the_reference_and_the_total_before_an_offer(shop):
     same(([shop.state(f"o{n}") for n in (1, 2, 3)], shop.net(), shop.count("attention")), (["paid", "pending", "paid"], 19, 0), "the end")
 
 
-def offsets_hold_when_many_rows_share_a_second(shop):
+def test_offsets_hold_when_many_rows_share_a_second(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api):
         at = ago(1)
@@ -193,7 +159,7 @@ def offsets_hold_when_many_rows_share_a_second(shop):
         assert "Differences: 6." in reconciled(shop, "razorpay", expect=1)
 
 
-def list_that_has_the_oldest_first_after_all_loses_no_page(shop):
+def test_list_that_has_the_oldest_first_after_all_loses_no_page(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api):
         for n in range(1, 251):
@@ -203,7 +169,7 @@ def list_that_has_the_oldest_first_after_all_loses_no_page(shop):
         assert "Differences: 5." in reconciled(shop, "razorpay", expect=1)
 
 
-def history_that_is_cut_off_is_not_taken_up_by_the_poller(shop):
+def test_history_that_is_cut_off_is_not_taken_up_by_the_poller(shop):
     api = apis.Polar()
     with account(shop, "polar", api):
         api.pay("p1", "o1", ago(60))
@@ -216,7 +182,7 @@ def history_that_is_cut_off_is_not_taken_up_by_the_poller(shop):
     same((shop.net(), shop.state("o1"), shop.count("outbox")), (10, "pending", 0), "the money, the order and the jobs")
 
 
-def paystacks_reversed_payment_waits_for_its_refund(shop):
+def test_paystacks_reversed_payment_waits_for_its_refund(shop):
     api = apis.Paystack()
     with account(shop, "paystack", api):
         api.pay("p1", "o1", ago(1))
@@ -228,7 +194,7 @@ def paystacks_reversed_payment_waits_for_its_refund(shop):
     assert was_never_to_be_fulfilled(shop, "p1")
 
 
-def listed_object_undoes_no_newer_news_and_is_not_forwarded(shop):
+def test_listed_object_undoes_no_newer_news_and_is_not_forwarded(shop):
     api = apis.Square()
     with account(shop, "square", api, "forward = payment.*\n"):
         shop.send(api.pay("p1", "o1", ago(1)))
@@ -238,7 +204,7 @@ def listed_object_undoes_no_newer_news_and_is_not_forwarded(shop):
     same((shop.net(), shop.count("outbox", "topic LIKE 'event.%'")), (10, 1), "money and forwarded events")
 
 
-def daily_run_looks_back_but_not_past_the_installation(shop):
+def test_daily_run_looks_back_but_not_past_the_installation(shop):
     api = apis.Polar()
     with account(shop, "polar", api) as server:
         shop.sql("UPDATE paidonce.installation SET installed_at = now() - interval '10 days'")
@@ -249,7 +215,7 @@ def daily_run_looks_back_but_not_past_the_installation(shop):
     same((shop.state("o1"), shop.net(), sum("orders" in call.path for call in server.calls)), ("paid", 10, 1), "order, money and pages")
 
 
-def long_retry_after_pauses_every_request_and_keeps_the_place(shop):
+def test_long_retry_after_pauses_every_request_and_keeps_the_place(shop):
     api = apis.Razorpay()
     with account(shop, "razorpay", api) as server:
         for n in range(1, 151):
@@ -270,7 +236,7 @@ def long_retry_after_pauses_every_request_and_keeps_the_place(shop):
         same((lists[1], shop.state("o1"), shop.state("o200")), (lists[0], "paid", "paid"), "where it went on, and the orders")
 
 
-def run_goes_on_at_its_location_even_if_the_cursor_has_expired(shop):
+def test_run_goes_on_at_its_location_even_if_the_cursor_has_expired(shop):
     api = apis.Square()
     with account(shop, "square", api) as server:
         for n in range(1, 121):
@@ -285,7 +251,7 @@ def run_goes_on_at_its_location_even_if_the_cursor_has_expired(shop):
          [("LA", True), ("LA", False), ("LA", True)], "requests")
 
 
-def key_that_may_not_read_an_optional_list_reconciles_the_rest(shop):
+def test_key_that_may_not_read_an_optional_list_reconciles_the_rest(shop):
     api = apis.Polar()
     with account(shop, "polar", api):
         api.pay("p1", "o1", ago(1))

@@ -1,7 +1,7 @@
 """Money that went back counts once, also where the API's list and the webhook name it differently."""
 import apis
+from api_steps import account, reconciled
 from apis import ago, iso
-from cases.api_lists import account, reconciled
 from gateways import request
 from rig import same
 
@@ -15,7 +15,7 @@ def _of_capture(api, kind, payment, name, value):
                     links=[{"rel": "up", "href": f"https://api.paypal.com/v2/payments/captures/{payment}"}])
 
 
-def paypals_reversal_counts_once_under_any_id_kind_or_amount(shop):
+def test_paypals_reversal_counts_once_under_any_id_kind_or_amount(shop):
     api, late = apis.PayPal(), []
     stories = (lambda p: _of_capture(api, "PAYMENT.CAPTURE.REVERSED", p, f"back_{p}", "10.00"),
                lambda p: api.hook("PAYMENT.SALE.REVERSED", id=p, amount={"currency": "EUR", "total": "-10.00"}),
@@ -43,7 +43,7 @@ def paypals_reversal_counts_once_under_any_id_kind_or_amount(shop):
     same(shop.count("ledger", "payment_id = 'p0'"), 4, "entries after a chargeback was won, and a second one came")
 
 
-def paystacks_refund_that_follows_a_failed_one_is_found(shop):
+def test_paystacks_refund_that_follows_a_failed_one_is_found(shop):
     api = apis.Paystack()
     with account(shop, "paystack", api):
         shop.send(api.pay("p1", "o1", ago(1)))

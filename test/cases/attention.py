@@ -18,7 +18,7 @@ def _follow(shop, item, order=""):
     return shop.cli(*words[1:], "--by", "support") if "--" not in words else shop.cli(*words[1:])
 
 
-def each_remedy_resolves_its_item(shop):
+def test_each_remedy_resolves_its_item(shop):
     shop.open("stripe")
     for order in ("it's short", "unnamed", "double"):
         shop.order(order)
@@ -37,7 +37,7 @@ def each_remedy_resolves_its_item(shop):
     shop.cli("audit")
 
 
-def attach_moves_only_a_payment_that_is_spare(shop):
+def test_attach_moves_only_a_payment_that_is_spare(shop):
     shop.open("stripe").order("o1")
     shop.order("o2")
     shop.send(session("pi_1", "o1"))
@@ -51,7 +51,7 @@ def attach_moves_only_a_payment_that_is_spare(shop):
     shop.cli("audit")
 
 
-def attach_never_unseats_the_payment_that_paid(shop):
+def test_attach_never_unseats_the_payment_that_paid(shop):
     shop.open("stripe").order("o1")
     for event in (session("short", "o1", 950), session("full", "o1"), intent("stray")):
         shop.send(event)
@@ -61,7 +61,7 @@ def attach_never_unseats_the_payment_that_paid(shop):
     same(shop.sql("SELECT reason, payment_id FROM paidonce.attention ORDER BY 2").split(), ["already_paid|short", "already_paid|stray"], "items")
 
 
-def attach_books_a_payment_without_an_amount_and_respects_the_state(shop):
+def test_attach_books_a_payment_without_an_amount_and_respects_the_state(shop):
     shop.open("qvard").order("o1", "12.00", state="on_hold")
     shop.send(qvard("typo"))
     assert "not payable" in shop.cli("attach", "qvard", "typo", "o1", *WHY, expect=1)
@@ -70,7 +70,7 @@ def attach_books_a_payment_without_an_amount_and_respects_the_state(shop):
     same((shop.state("o1"), shop.net(), shop.fulfilments("o1"), _items(shop)), ("paid", 12, 1, []), "afterwards")
 
 
-def resolved_payment_pays_no_later_order(shop):
+def test_resolved_payment_pays_no_later_order(shop):
     shop.open("stripe").send(session("pi_1", "o1"))
     shop.cli("resolve", _items(shop)[0]["id"], *WHY)
     shop.order("o1")
@@ -79,7 +79,7 @@ def resolved_payment_pays_no_later_order(shop):
     assert "no item" in shop.cli("resolve", 999, *WHY, expect=1)
 
 
-def recorded_transfer_and_refund_count_once(shop):
+def test_recorded_transfer_and_refund_count_once(shop):
     shop.open("stripe").order("o1")
     money = ("--amount", "10.00", "--currency", "eur", *WHY)
     for decision in ("applied", "duplicate"):
@@ -91,7 +91,7 @@ def recorded_transfer_and_refund_count_once(shop):
     shop.cli("audit")
 
 
-def slip_in_a_manual_entry_books_nothing(shop):
+def test_slip_in_a_manual_entry_books_nothing(shop):
     shop.open("stripe").order("o1")
     shop.order("o2", "19.99")
     shop.send(session("pi_1", "o1"))
@@ -115,7 +115,7 @@ def slip_in_a_manual_entry_books_nothing(shop):
     same((shop.count("events"), shop.count("ledger"), shop.count("actions"), _items(shop)), (1, 1, 0, []), "rows")
 
 
-def reverse_keeps_payment_and_order_in_step(shop):
+def test_reverse_keeps_payment_and_order_in_step(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.send(refund("pi_1", "a", 1000))
@@ -129,7 +129,7 @@ def reverse_keeps_payment_and_order_in_step(shop):
     shop.cli("audit")
 
 
-def control_characters_never_reach_the_terminal(shop):
+def test_control_characters_never_reach_the_terminal(shop):
     shop.open("qvard").send(qvard("a\x1b[2J\nb\x9b"))
     said = shop.cli("attention")
     assert "a\\x1b[2J\\x0ab\\x9b" in said and "\x1b" not in said + shop.log(), said

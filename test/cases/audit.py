@@ -1,7 +1,6 @@
 """The audit names what was corrupted, and the ledger defends itself."""
-from cases.prepaid import charged, top_up
 from rig import same
-from senders import dispute, prepaid, refund, session
+from senders import charged, dispute, prepaid, refund, session, top_up
 
 UNGUARD = "ALTER TABLE paidonce.ledger_entries DISABLE TRIGGER append_only;"
 COPY = """INSERT INTO paidonce.ledger_entries (occurred_at, source, scope, event_id, kind, subject, operation, amount, currency, amount_basis)
@@ -44,7 +43,7 @@ def _stocked(shop):
     return shop
 
 
-def each_corruption_is_named(shop):
+def test_each_corruption_is_named(shop):
     same(_stocked(shop).cli("audit"), "Violations: 0 (events: 7, ledger entries: 6, jobs: 4)\n", "before")
     for names, corruption in CORRUPTIONS:
         found = shop.sql(f"BEGIN; {corruption}; SELECT violation FROM paidonce.audit(); ROLLBACK").split()
@@ -53,7 +52,7 @@ def each_corruption_is_named(shop):
     assert "balance_wrong: acme: 1 USD, but its entries come to 20.0000" in shop.cli("audit", expect=1)
 
 
-def ledger_refuses_every_change(shop):
+def test_ledger_refuses_every_change(shop):
     _stocked(shop)
     for statement in ("UPDATE paidonce.ledger_entries SET amount = 0", "DELETE FROM paidonce.ledger_entries", "TRUNCATE paidonce.ledger_entries",
                       "UPDATE paidonce.ledger SET amount = 0", "DELETE FROM paidonce.ledger", "TRUNCATE paidonce.ledger", COPY):

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 import web
 from browser import Browser
-from cases.console import ask, read
+from console_steps import ask, read
 from ledgerpay import open_shop, state, tell
 from rig import ENV, same, tool, wait_until
 from scenes import edit_config, new_role
@@ -64,7 +64,7 @@ def _busy_march(shop):
         shop.send(sent)
 
 
-def report_and_journal_tell_the_same_story(shop):
+def test_report_and_journal_tell_the_same_story(shop):
     _busy_march(shop)
     march = report(shop, "--month", "2026-03")
     same(march["EUR"], {"payments": "150.00", "refunds": "-25.00", "chargebacks": "-20.00", "fees": "-20.24", "net": "84.76", "payouts": "158.86",
@@ -96,7 +96,7 @@ def report_and_journal_tell_the_same_story(shop):
     shop.cli("audit")
 
 
-def months_follow_the_clocks_of_the_zone(shop):
+def test_months_follow_the_clocks_of_the_zone(shop):
     """Havana's clocks show 00:30 twice on 1 November 2026, and CET is a zone as well as an offset."""
     open_shop(shop)
     dice = random.Random(18)
@@ -116,7 +116,7 @@ def months_follow_the_clocks_of_the_zone(shop):
     same(exported(shop, "ledger", "--month", "2026-04"), [], "by when it was booked")
 
 
-def a_mistaken_period_is_refused(shop):
+def test_a_mistaken_period_is_refused(shop):
     open_shop(shop, serve=False)
     for flags, complaint in (("report --month 2026-13", "2026-13 is not a month"), ("report --month 2026-1", "such as 2026-01"),
                              ("report --month 1767225", "not a month"), ("report --zone UTC+2", "UTC+2 is not the name"),
@@ -137,7 +137,7 @@ def a_mistaken_period_is_refused(shop):
          [200, 200, 200, 400], "the ends of time")
 
 
-def others_text_stays_text(shop):
+def test_others_text_stays_text(shop):
     open_shop(shop)
     orders = ["a\n2026-01-01 forged\n    assets:bank  9 EUR\n    income", "x ; date:2020-01-01, [2020-01-01] | y", "заказ 50%", "007", "1234567890123456",
               "=1+1", "3-4", "1001"]
@@ -160,7 +160,7 @@ def others_text_stays_text(shop):
         same([row["order_id"] for row in rows[:-1]], [*orders[:3], *("'" + order for order in orders[3:7]), "1001"], "ids")
 
 
-def a_month_is_found_without_reading_the_rest(shop):
+def test_a_month_is_found_without_reading_the_rest(shop):
     """Each entry is booked an hour after the last. Every 100th is a month late, and every 101st is dated a week ahead."""
     def month():
         return shop.sql("SELECT count(*), sum(id) FROM paidonce.ledger_moved('2020-03-01Z', '2020-04-01Z')")
@@ -183,7 +183,7 @@ def a_month_is_found_without_reading_the_rest(shop):
     same(shop.sql("DELETE FROM paidonce.stray_entries WHERE entry_id = 100; SELECT violation FROM paidonce.audit_books()"), "entry_not_in_its_month", "a loss")
 
 
-def money_that_came_back_is_not_money_in(shop):
+def test_money_that_came_back_is_not_money_in(shop):
     open_shop(shop)
     for sent in (tell("paid", "p", "10.00"), tell("refund", "p", "4.00", id="r"), tell("refund_failed", "p", "4.00", id="r"),
                  tell("chargeback", "p", "3.00", id="d"), tell("chargeback_reversed", "p", "2.00", id="d")):
@@ -191,7 +191,7 @@ def money_that_came_back_is_not_money_in(shop):
     assert "EUR 10.00 -1.00 9.00" in read(shop, "")
 
 
-def owner_closes_the_month_in_a_browser(shop):
+def test_owner_closes_the_month_in_a_browser(shop):
     _busy_march(shop)
     role = new_role(shop, "owner")
     shop.cli("grant", "console", role)
@@ -228,7 +228,7 @@ def owner_closes_the_month_in_a_browser(shop):
             same((shop.dir / name).read_bytes().decode(), shop.cli("export", *flags.split(), "--month", "2026-03", "--zone", "Europe/Helsinki"), name)
 
 
-def long_lists_of_fees_page(shop):
+def test_long_lists_of_fees_page(shop):
     open_shop(shop).send_together([state("fee", id=f"f{n}", fee="1", at=f"2026-0{1 + n % 5}-10T12:00:00Z") for n in range(120)])
     query, seen = "page=ledger&from=2026-01-01&list=fees", []
     while query:

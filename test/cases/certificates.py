@@ -27,7 +27,7 @@ def _meet_certificate(shop, paypal):
     same((shop.state("first"), shop.fulfilments("first"), shop.count("notices"), shop.send(request)), ("paid", 1, 0, "duplicate"), "after it")
 
 
-def paypal_captures_sales_refunds_reversals_and_disputes(shop):
+def test_paypal_captures_sales_refunds_reversals_and_disputes(shop):
     def back(kind, order, name, value, status="COMPLETED"):
         return paypal.event(f"PAYMENT.CAPTURE.{kind}", {"id": name + order, "status": status, "amount": euros(value), "invoice_id": "other", "links": [
             {"rel": "self", "href": f"https://api.paypal.com/v2/payments/refunds/{name}{order}"},
@@ -79,7 +79,7 @@ def _same_checksum(body, forged):
     return forged + bytes(b" \t"[bits >> n & 1] for n in range(64))
 
 
-def only_paypals_own_signature_for_this_webhook_holds(shop):
+def test_only_paypals_own_signature_for_this_webhook_holds(shop):
     with paypal_shop(shop) as paypal:
         _meet_certificate(shop, paypal)
         good, folder = paypal.capture("o1"), paypal.url + "/certs/"
@@ -111,7 +111,7 @@ def only_paypals_own_signature_for_this_webhook_holds(shop):
         same((shop.count("notices"), len(paypal.calls)), (0, 2), "after verify, probe and send")
 
 
-def a_certificate_that_does_not_check_out_books_nothing(shop):
+def test_a_certificate_that_does_not_check_out_books_nothing(shop):
     with paypal_shop(shop) as paypal:
         paypal.issue("name", name="messageverificationcerts.paypal.com.example")
         paypal.issue("issuer", issuer="stranger")
@@ -135,7 +135,7 @@ def a_certificate_that_does_not_check_out_books_nothing(shop):
         same((shop.state("issuer"), shop.net()), ("paid", 10), "once it checks out")
 
 
-def a_certificate_that_is_served_late_loses_no_request(shop):
+def test_a_certificate_that_is_served_late_loses_no_request(shop):
     def poll_again():
         shop.sql("UPDATE paidonce.notices SET due_at = now()")
         shop.poll()
@@ -155,7 +155,7 @@ def a_certificate_that_is_served_late_loses_no_request(shop):
         same((shop.count("notices"), len(paypal.calls)), (0, 6), "what waits and what was asked, once the other is given up")
 
 
-def a_wrong_webhook_id_loses_no_request_that_was_acknowledged(shop):
+def test_a_wrong_webhook_id_loses_no_request_that_was_acknowledged(shop):
     with paypal_shop(shop, "MISTYPED") as paypal:
         shop.order("o1")
         shop.send(paypal.capture("o1"))
@@ -168,7 +168,7 @@ def a_wrong_webhook_id_loses_no_request_that_was_acknowledged(shop):
         same((shop.state("o1"), shop.count("notices")), ("paid", 0), "once it is mended")
 
 
-def a_flood_neither_delays_nor_shuts_out_a_real_request(shop):
+def test_a_flood_neither_delays_nor_shuts_out_a_real_request(shop):
     def status_from(address, request):
         with closing(http.client.HTTPConnection("127.0.0.1", shop.port, timeout=15, source_address=(address, 0))) as link:
             link.request("POST", "/hooks/paypal", request.body, request.signed)
@@ -192,7 +192,7 @@ def a_flood_neither_delays_nor_shuts_out_a_real_request(shop):
         same(shop.status(flood[-1]), 400, "the flood, now that the certificate is known")
 
 
-def requests_in_an_outage_are_spooled_and_verified_afterwards(shop):
+def test_requests_in_an_outage_are_spooled_and_verified_afterwards(shop):
     with paypal_shop(shop) as paypal:
         _meet_certificate(shop, paypal)
         shop.send_together([paypal.capture("first")] * 30)  # so that responders remember it
@@ -207,7 +207,7 @@ def requests_in_an_outage_are_spooled_and_verified_afterwards(shop):
         same(([shop.state(order) for order in ("o1", "o2", "o3")], shop.count("notices")), (["paid", "paid", "pending"], 0), "afterwards")
 
 
-def the_responders_own_role_can_use_a_certificate_but_not_add_one(shop):
+def test_the_responders_own_role_can_use_a_certificate_but_not_add_one(shop):
     with paypal_shop(shop) as paypal:
         _meet_certificate(shop, paypal)
         role = new_role(shop, "responder")

@@ -15,7 +15,7 @@ def _verify(shop, expect=0, secret=None):
     return shop.cli("verify", "qvard", "--header", "x-qvard-signature:" + paid.headers(secret)["X-Qvard-Signature"], stdin=paid.body, expect=expect)
 
 
-def saved_any_way_it_reads_the_same(shop):
+def test_saved_any_way_it_reads_the_same(shop):
     shop.configure(ORDERS_SECTION + SOURCE + HANDLER)
     clean, script = shop.config.read_text(), shop.cli("migrate", "--print")
     for saved in ("\ufeff" + clean.replace("\n", "\r\n"), "".join(f" \t{line}\u00a0 \n" for line in clean.splitlines()).rstrip("\n"),
@@ -26,7 +26,7 @@ def saved_any_way_it_reads_the_same(shop):
         same(shop.cli("migrate", "--print"), script, repr(saved[:60]))
 
 
-def secrets_come_from_files_and_the_environment(shop):
+def test_secrets_come_from_files_and_the_environment(shop):
     shop.configure("[source qvard]\nprovider = qvard\nsecret_file = key\nsecret_env = SHOP_KEY\nsecret = " + "x" * 8000 + "==")
     (shop.dir / "key").write_bytes(b"\xef\xbb\xbffrom a file\r\n")
     assert "not set" in _verify(shop, 2)
@@ -37,7 +37,7 @@ def secrets_come_from_files_and_the_environment(shop):
     assert "secret is empty" in _verify(shop, 2)
 
 
-def every_error_names_file_line_setting_and_remedy(shop):
+def test_every_error_names_file_line_setting_and_remedy(shop):
     shop.configure(SOURCE)
     good = shop.config.read_text()
     prepaid = "[source more]\nprovider = prepaid\n"
@@ -66,7 +66,7 @@ def every_error_names_file_line_setting_and_remedy(shop):
         assert said in message and "hunter2" not in message, message
 
 
-def what_others_can_write_is_refused(shop):
+def test_what_others_can_write_is_refused(shop):
     shop.configure(SOURCE)
     for path, mode in ((shop.config, 0o600), (shop.dir / "spool", 0o700)):
         path.chmod(mode | 0o002)
@@ -75,7 +75,7 @@ def what_others_can_write_is_refused(shop):
         path.chmod(mode)
 
 
-def it_is_found_above_the_program_except_in_an_open_folder(shop):
+def test_it_is_found_above_the_program_except_in_an_open_folder(shop):
     shop.configure(SOURCE)
     program = shop.dir / "a/b/c/paidonce"
     program.parent.mkdir(parents=True)
@@ -87,7 +87,7 @@ def it_is_found_above_the_program_except_in_an_open_folder(shop):
     shop.cli("--config", shop.config, "migrate", "--print")
 
 
-def every_command_explains_itself(shop):
+def test_every_command_explains_itself(shop):
     commands = re.findall(r"^  (\w+) {2,}[A-Z]", shop.cli("--help"), re.M)
     same(sorted(commands), sorted(path.stem for path in (ROOT / "lib/cli/commands").glob("*.c")), "commands, as the manual and the completion find them")
     for command in commands:

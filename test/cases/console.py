@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 import web
 from browser import ENTER, Browser
+from console_steps import MARKUP, ask, read, words
 from rig import BUILD, same, tool, wait_until
 from scenes import edit_config, is_denied, new_role, pay, reconcile
 from senders import charge, dispute, prepaid, qvard, refund, session
 from subscribers import Stripe, plain_life
 
-MARKUP = '<img src=x id="evil">&\'é'
 PAGES = ("", "page=attention", "page=jobs", "page=subscriptions", "page=ledger", "page=ledger.csv", "page=search&q=o1", "page=setup")
 
 
@@ -35,17 +35,7 @@ def _prepare(shop):
     return role
 
 
-def ask(shop, query, body=b"", **variables):
-    cgi = {"GATEWAY_INTERFACE": "CGI/1.1", "REQUEST_METHOD": "GET", "REMOTE_USER": "owner", "REMOTE_ADDR": "127.0.0.1", "QUERY_STRING": query}
-    done = subprocess.run([BUILD / "paidonce-console.fcgi"], env={**shop.env, **cgi, **variables}, capture_output=True, input=body)
-    head, _, body = done.stdout.decode().partition("\r\n\r\n")
-    assert "Cache-Control: no-store" in head and "Content-Security-Policy: default-src 'none';" in head, done
-    status = int(head.split()[1])
-    assert done.returncode == 0 or (done.returncode == 2 and status >= 400), done  # 2: it refused before it had a configuration
-    return status, body
-
-
-def support_finds_an_order_and_downloads_the_ledger(shop):
+def test_support_finds_an_order_and_downloads_the_ledger(shop):
     _prepare(shop)
     with web.lighttpd(shop, web.shipped(shop, "servers/console-lighttpd.conf")), contextlib.closing(Browser(shop)) as browser:
         same(shop.request("", method="GET", prefix="/console")[0], 401, "without a login")
@@ -75,7 +65,7 @@ def support_finds_an_order_and_downloads_the_ledger(shop):
         same([(row["order_id"], row["amount"]) for row in csv.DictReader(file)], [("o1", "10.00"), ("o1", "-2.50"), (MARKUP, "5.00")], "the ledger")
 
 
-def apaches_recipe_asks_for_a_login(shop):
+def test_apaches_recipe_asks_for_a_login(shop):
     _prepare(shop)
     web.hand_over(shop.dir)
     with web.apache(shop, ["cgid", *web.LOGIN_MODULES], web.shipped(shop, "servers/console-apache.conf")):
@@ -84,7 +74,7 @@ def apaches_recipe_asks_for_a_login(shop):
     same([(status, b"evt_" in body) for status, _, body in answers], [(401, False), (200, True)], "answers")
 
 
-def no_login_or_no_tls_gets_no_data(shop):
+def test_no_login_or_no_tls_gets_no_data(shop):
     _prepare(shop)
     for page in PAGES:
         for variables in ({"REMOTE_USER": ""}, {"REMOTE_USER": "", "HTTP_REMOTE_USER": "owner", "HTTPS": "on"},
@@ -100,7 +90,7 @@ def no_login_or_no_tls_gets_no_data(shop):
     assert status == 503 and str(shop.postgres.dir) not in body
 
 
-def role_reads_every_page_but_no_body_and_writes_nothing(shop):
+def test_role_reads_every_page_but_no_body_and_writes_nothing(shop):
     role = _prepare(shop)
     for page in (*PAGES, "page=search&q=acme", "page=search&q=m1", "page=search&q=pi_1"):
         status, body = ask(shop, page, PAIDONCE_CONFIG=str(shop.dir / "console.ini"))
@@ -111,7 +101,7 @@ def role_reads_every_page_but_no_body_and_writes_nothing(shop):
         assert is_denied(shop, role, query), query
 
 
-def empty_pages_say_so_and_long_ones_page(shop):
+def test_empty_pages_say_so_and_long_ones_page(shop):
     shop.open("qvard")
     for page, said in zip(PAGES, ("No delivery in the last", "Nothing needs a person", "No  jobs", "subscriptions</h2>",
                                   "No entries", "id,booked_at", "Nothing was found")):
@@ -129,14 +119,6 @@ def empty_pages_say_so_and_long_ones_page(shop):
     assert "past the last item" in read(shop, "page=attention&after=9999")
 
 
-def words(page):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page.partition("<main")[2])).split())
-
-
-def read(shop, query, **variables):
-    return words(ask(shop, query, **variables)[1])
-
-
 def shows(shop, *conditions):
     """The overview and `status` name the same conditions, each with its next step."""
     status, page = json.loads(shop.run("paidonce", "status", "--json", expect=int("database_down" in conditions)).stdout), read(shop, "")
@@ -145,7 +127,7 @@ def shows(shop, *conditions):
     return page
 
 
-def overview_is_green_only_when_all_is_well(shop):
+def test_overview_is_green_only_when_all_is_well(shop):
     shop.open("stripe", handler=f"[handler h]\ntopics = order.paid\nexec = {shop.script('h', 'echo out of paper; exit 1')}").order("o1")
     shows(shop, "poller_late")
     shop.poll()
@@ -167,7 +149,7 @@ def overview_is_green_only_when_all_is_well(shop):
     assert "waits in the spool" in read(shop, "page=search&q=pi_2") and "waits in the spool" in shop.cli("show", "pi_2", expect=1)
 
 
-def stopped_service_is_missed_at_once(shop):
+def test_stopped_service_is_missed_at_once(shop):
     poller = shop.open("qvard", serve=False).spawn(BUILD / "paidonce-outbox", "--follow")
     wait_until(lambda: shop.count("heartbeats", "next_within > '0'"), "the poller")
     shows(shop)
@@ -176,7 +158,7 @@ def stopped_service_is_missed_at_once(shop):
     shows(shop, "poller_late")
 
 
-def watching_and_a_mapping_without_amounts_are_shown(shop):
+def test_watching_and_a_mapping_without_amounts_are_shown(shop):
     shop.open("qvard").order("o1")
     edit_config(shop, "amount_column = total", "watch_only = yes")
     shop.cli("migrate")
@@ -185,7 +167,7 @@ def watching_and_a_mapping_without_amounts_are_shown(shop):
     assert "o1 : it is paid for" in shows(shop, "no_amount_check", "watch_disagreements") and "order o1: it is paid for" in shop.cli("status")
 
 
-def order_opens_with_where_it_stands(shop):
+def test_order_opens_with_where_it_stands(shop):
     role = _prepare(shop)
     for order in ("short", "unpaid", "77"):
         shop.order(order, "50.00")
@@ -206,7 +188,7 @@ def order_opens_with_where_it_stands(shop):
     assert "State in the shop pending" in read(shop, "page=search&q=unpaid", **limited)
 
 
-def search_takes_what_a_dashboard_gives(shop):
+def test_search_takes_what_a_dashboard_gives(shop):
     shop.open("stripe")
     for order in ("A-1001", "A-1002", "B-7"):
         shop.order(order)
@@ -224,7 +206,7 @@ def search_takes_what_a_dashboard_gives(shop):
     same(ask(shop, "page=search&q=" + "x" * 256)[0], 400, "a long id")
 
 
-def search_opens_no_order_by_the_start_of_its_id(shop):
+def test_search_opens_no_order_by_the_start_of_its_id(shop):
     shop.open("stripe").order("1001")
     shop.send(session("pi_1", "1001"))
     page = read(shop, "page=search&q=100")
@@ -232,14 +214,14 @@ def search_opens_no_order_by_the_start_of_its_id(shop):
     assert "Total" in read(shop, "page=search&q=%231001")
 
 
-def order_that_is_refunded_in_part_is_not_called_paid(shop):
+def test_order_that_is_refunded_in_part_is_not_called_paid(shop):
     shop.open("stripe").order("o1")
     for sent in (session("pi_1", "o1"), refund("pi_1", "a", 990)):
         shop.send(sent)
     assert "part refunded" in read(shop, "page=search&q=o1")
 
 
-def advice_never_ships_an_order_whose_money_has_gone(shop):
+def test_advice_never_ships_an_order_whose_money_has_gone(shop):
     shop.open("stripe", handler="[handler h]\ntopics = order.paid\nexec = /bin/false\n[outbox]\nmax_attempts = 1")
     for n, amount in ((1, 500), (2, 1000)):
         shop.order(f"o{n}")
@@ -254,7 +236,7 @@ def advice_never_ships_an_order_whose_money_has_gone(shop):
     assert "4.00 has been charged back" in page and "paidonce cancel" in page and not re.search("paidonce (attach|retry)", page), page
 
 
-def setup_shows_the_url_and_why_the_schema_is_missing(shop):
+def test_setup_shows_the_url_and_why_the_schema_is_missing(shop):
     shop.configure("[orders]\ntable = public.later\nid_column = id\nstate_column = state\npaid = paid\n[source shop]\nprovider = qvard\nsecret = example\n")
     shop.run("paidonce-outbox", expect=1)
     same(shop.sql("SELECT to_regnamespace('paidonce')"), "", "the schema, without the setting")
@@ -270,7 +252,7 @@ def setup_shows_the_url_and_why_the_schema_is_missing(shop):
     same(shop.sql("SELECT orders->>'paid' FROM paidonce.installation"), "settled", "the mapping")
 
 
-def order_status_and_advice_tell_of_waivers_disputes_and_spare_money(shop):
+def test_order_status_and_advice_tell_of_waivers_disputes_and_spare_money(shop):
     shop.open("stripe")
     for order in ("waived", "disputed", "spare", "gone"):
         shop.order(order)
@@ -283,7 +265,7 @@ def order_status_and_advice_tell_of_waivers_disputes_and_spare_money(shop):
          ["disputed|attach|it is disputed", "gone|resolve|3.99 has been refunded", "spare|resolve|the order is paid without it, so refund it"], "items")
 
 
-def webhook_to_a_mistyped_url_is_a_condition(shop):
+def test_webhook_to_a_mistyped_url_is_a_condition(shop):
     shop.open("stripe").poll()
     same(shop.request(".env", method="GET")[0], 404, "status of a crawler's visit")
     assert "a source that is not configured" not in read(shop, "")
@@ -291,7 +273,7 @@ def webhook_to_a_mistyped_url_is_a_condition(shop):
     assert "a source that is not configured" in read(shop, "")
 
 
-def subscription_is_listed_and_found_with_its_invoices(shop):
+def test_subscription_is_listed_and_found_with_its_invoices(shop):
     shop.open(extra="[source stripe]\nprovider = stripe\nsecret = whsec_exampleOnlyStripeSecret\nsubscriptions = yes")
     life = plain_life(reference=MARKUP)
     life.bills[1].back = "refund"

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import web
 from browser import ENTER, TAB, Browser
-from cases.console import MARKUP, ask, words
+from console_steps import MARKUP, ask, words
 from rig import same, tool
 from scenes import edit_config, holding, is_denied, new_role, reasons
 from senders import dispute, session
@@ -77,7 +77,7 @@ def _do(shop, action, **fields):
     return preview
 
 
-def each_action_shows_its_effect_and_is_done_once(shop):
+def test_each_action_shows_its_effect_and_is_done_once(shop):
     _open(shop)
     job = shop.sql("SELECT id FROM paidonce.outbox")
     retry = _do(shop, "retry", job=job)
@@ -99,7 +99,7 @@ def each_action_shows_its_effect_and_is_done_once(shop):
     assert is_denied(shop, shop.role, "DELETE FROM paidonce.settlements")
 
 
-def confirmation_holds_only_for_the_effect_that_was_shown(shop):
+def test_confirmation_holds_only_for_the_effect_that_was_shown(shop):
     _open(shop)
     form = _hidden(_preview(shop, "attach", source="stripe", payment="pi_1", order="o1"))
     assert "Something has changed" in _post(shop, {**form, "order": "o3"})[1]
@@ -109,7 +109,7 @@ def confirmation_holds_only_for_the_effect_that_was_shown(shop):
     same((shop.state("o1"), shop.state("o3"), shop.count("actions")), ("pending", "pending", 0), "the orders")
 
 
-def upload_takes_a_providers_export_as_it_is(shop):
+def test_upload_takes_a_providers_export_as_it_is(shop):
     _open(shop)
     export = ("automatic_payout_id,created,currency,gross,fee,reporting_category,payment_intent_id,payment_metadata[order_id]\n"
               "po_1,2026-09-21 12:00:00,eur,10.00,0.40,charge,pi_3,o3\npo_1,2026-09-21 13:00:00,eur,-2.00,0,refund,pi_2,o2\n")
@@ -122,7 +122,7 @@ def upload_takes_a_providers_export_as_it_is(shop):
          (23, "2026-09-21T10:00:00Z|-0.40", "7.60"), "the books")
 
 
-def upload_that_breaks_off_says_so(shop):
+def test_upload_that_breaks_off_says_so(shop):
     _open(shop)
     form = _hidden(_preview(shop, "reconcile", source="stripe", file="id,status,amount,currency,order_id\npi_3,paid,10.00,EUR,o3\n",
                             **{"skip-orders": "yes"}))
@@ -132,7 +132,7 @@ def upload_that_breaks_off_says_so(shop):
     assert "may be incomplete" in _post(shop, form)[1]
 
 
-def form_is_refused_without_its_token_origin_or_reason(shop):
+def test_form_is_refused_without_its_token_origin_or_reason(shop):
     _open(shop)
     form, before = _hidden(_preview(shop, "attach", source="stripe", payment="pi_1", order="o1")), _books(shop)
     for fields, variables, status in (
@@ -149,7 +149,7 @@ def form_is_refused_without_its_token_origin_or_reason(shop):
     assert ": done" in _post(shop, form, HTTP_ORIGIN="https://shop.example")[1]
 
 
-def console_role_cannot_act_even_with_the_setting(shop):
+def test_console_role_cannot_act_even_with_the_setting(shop):
     _open(shop, "console")
     page = _get(shop, "page=attention")
     assert not _hidden(page) and "grant operator" in page and "paidonce attach" in page
@@ -173,7 +173,7 @@ def _tab_to(browser, test):
     raise AssertionError(f"the keyboard does not reach {test}")
 
 
-def owner_acts_by_keyboard_on_a_phone(shop):
+def test_owner_acts_by_keyboard_on_a_phone(shop):
     _open(shop)
     shop.status(session("pi_9", "o9"), secret="other")
     (shop.dir / "export.csv").write_text("id,status,amount,currency,order_id\npi_1,paid,5.00,EUR,o1\npi_2,paid,10.00,EUR,o2\npi_3,paid,10.00,EUR,o3\n")

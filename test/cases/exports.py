@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import gateways
+from export_steps import ADYEN, ITEMIZED, PAYPAL, SQUARE, book, books, net_by_payment, open_with
 from gateways import adyen, adyen_about, adyen_item, razorpay, shopify
 from paypal import euros, paypal_shop
 from rig import same
@@ -15,10 +16,6 @@ from scenes import reconcile
 from senders import charge, dispute, intent, refund, stripe
 
 DATA = Path(__file__).resolve().parents[1] / "data" / "exports"
-ITEMIZED = "balance_transaction_id,created_utc,currency,gross,fee,reporting_category,source_id,payment_intent_id,payment_metadata[order_id]\n"
-ADYEN = "Psp Reference,Merchant Reference,Creation Date,TimeZone,Type,Modification Reference,Gross Currency,Gross Debit (GC),Gross Credit (GC)\n"
-SQUARE = "Date,Time,Time Zone,Total Collected,Card,Cash,Transaction ID,Payment ID,Event Type,Order Reference ID\n"
-PAYPAL = "Date,Time,TimeZone,Type,Status,Currency,Gross,Fee,Net,Transaction ID,Reference Txn ID,Custom Number\n"
 
 # What each sample holds: its source; the ledger per payment; the fees; the payouts and what is unexplained; the first payment's time.
 SAMPLES = {
@@ -38,31 +35,8 @@ SAMPLES = {
 }
 
 
-def open_with(shop, *providers, **options):
-    return shop.open("stripe", extra="".join(map(gateways.source, providers)), **options)
-
-
 def sample(name):
     return (DATA / f"{name}.csv").read_text(encoding="utf-8-sig")
-
-
-def _ledger(shop):
-    rows = shop.sql("SELECT payment_id, trim_scale(sum(amount)) || ' ' || currency FROM paidonce.ledger GROUP BY payment_id, currency")
-    return dict(row.split("|") for row in rows.splitlines())
-
-
-def books(shop, parts=4):
-    """The first so many of: the ledger, the fees, the payouts, and the first payment's time."""
-    return (_ledger(shop), shop.sql("SELECT trim_scale(sum(amount)) || ' ' || currency FROM paidonce.fees GROUP BY currency"),
-            shop.sql("SELECT concat_ws(' ', payout_id, trim_scale(amount), trim_scale(unexplained)) FROM paidonce.payouts ORDER BY 1").splitlines(),
-            shop.sql("SELECT paidonce.utc(min(occurred_at)) FROM paidonce.ledger WHERE kind = 'payment'"))[:parts]
-
-
-def book(shop, source, text, *flags):
-    """Applies the file, and sees that a dry run then finds nothing."""
-    said = reconcile(shop, text, "--apply", "--skip-orders", *flags, source=source, expect=0)
-    reconcile(shop, text, "--skip-orders", *flags, source=source, expect=0)
-    return said
 
 
 def kinds(shop, source, text, *flags):
@@ -85,7 +59,7 @@ def resaved(text, seed):
     return "\ufeff" + unicodedata.normalize("NFD", out.getvalue())
 
 
-def each_layout_gives_its_money_fees_and_payouts_once(shop):
+def test_each_layout_gives_its_money_fees_and_payouts_once(shop):
     open_with(shop, "shopify", "razorpay", "adyen", "square", "paypal", serve=False).order("o2", "40.00", "USD")
     for seed, (name, (source, *want)) in enumerate(SAMPLES.items()):
         shop.sql("DROP SCHEMA paidonce CASCADE; UPDATE orders SET state = 'pending'")
@@ -99,7 +73,7 @@ def each_layout_gives_its_money_fees_and_payouts_once(shop):
         shop.cli("audit")
 
 
-def stripe_rows_and_webhooks_count_once_in_either_order(shop):
+def test_stripe_rows_and_webhooks_count_once_in_either_order(shop):
     open_with(shop)
     for n in "ab":
         shop.order(n)
@@ -122,11 +96,11 @@ def stripe_rows_and_webhooks_count_once_in_either_order(shop):
         shop.send(hook)
     reconcile(shop, export, source="stripe", expect=0)
     adds_nothing(shop, lambda: book(shop, "stripe", export))
-    same((_ledger(shop), shop.sql("SELECT sum(amount) FROM paidonce.fees")), ({"pi_a": "8 EUR", "pi_b": "8 EUR"}, "-0.80"), "the books")
+    same((net_by_payment(shop), shop.sql("SELECT sum(amount) FROM paidonce.fees")), ({"pi_a": "8 EUR", "pi_b": "8 EUR"}, "-0.80"), "the books")
     shop.cli("audit")
 
 
-def refunds_add_up_over_files_that_overlap_and_under_a_running_total(shop):
+def test_refunds_add_up_over_files_that_overlap_and_under_a_running_total(shop):
     open_with(shop).order("o1")
     paid, first, second = (f"txn_{n},2026-0{7 + n}-01 10:00:00,eur,{row},pi_1,o1\n" for n, row in enumerate(
         ["10.00,0,charge,ch_1", "-3.00,0,refund,re_1", "-3.00,0,refund,re_2"]))
@@ -139,7 +113,7 @@ def refunds_add_up_over_files_that_overlap_and_under_a_running_total(shop):
          ["amount_differs pi_1"] * 2, "another amount, and another currency")
 
 
-def stripe_report_in_its_default_columns_counts_equal_rows(shop):
+def test_stripe_report_in_its_default_columns_counts_equal_rows(shop):
     open_with(shop).order("o1")
     shop.send(intent("pi_1", "o1"))
     shop.send(refund("pi_1", "a", 200))
@@ -157,7 +131,7 @@ def stripe_report_in_its_default_columns_counts_equal_rows(shop):
     shop.cli("audit")
 
 
-def dispute_and_its_fee_count_once_with_or_without_its_id(shop):
+def test_dispute_and_its_fee_count_once_with_or_without_its_id(shop):
     open_with(shop)
     for n, steps in enumerate(("hook bare", "bare hook named", "hook named bare named bare"), 1):
         hook = stripe("charge.dispute.funds_withdrawn", {
@@ -170,36 +144,36 @@ def dispute_and_its_fee_count_once_with_or_without_its_id(shop):
                 shop.send(hook)
             else:
                 book(shop, "stripe", named if step == "named" else named.replace("source_id", "note"))
-        same((_ledger(shop)[f"pi_{n}"], books(shop)[1]), ("0 EUR", f"{-15 * n} EUR"), steps)
+        same((net_by_payment(shop)[f"pi_{n}"], books(shop)[1]), ("0 EUR", f"{-15 * n} EUR"), steps)
 
 
-def stripe_captures_come_to_what_was_collected(shop):
+def test_stripe_captures_come_to_what_was_collected(shop):
     open_with(shop)
     for order, total in (("o1", "7.00"), ("o2", "10.00"), ("o3", "10.00")):
         shop.order(order, total)
     book(shop, "stripe", ITEMIZED + "".join(f"txn_{n},2026-09-21 10:00:00,eur,{row}\n" for n, row in enumerate([
         "10.00,0.3,charge,ch_1,pi_1,o1", "-3.00,0,partial_capture_reversal,re_1,pi_1,o1", "5.00,0.2,charge,ch_2,pi_2,o2",
         "5.00,0.2,charge,ch_2,pi_2,o2", "10.00,0,charge,py_3,pi_3,o3", "-10.00,0,charge_failure,pyr_3,pi_3,o3"])))
-    same((_ledger(shop), [shop.state(f"o{n}") for n in (1, 2, 3)], shop.sql("SELECT sum(amount) FROM paidonce.fees")),
+    same((net_by_payment(shop), [shop.state(f"o{n}") for n in (1, 2, 3)], shop.sql("SELECT sum(amount) FROM paidonce.fees")),
          ({"pi_1": "7 EUR", "pi_2": "10 EUR"}, ["paid", "paid", "pending"], "-0.7"), "the books")
 
 
-def named_amount_keeps_its_own_currency(shop):
+def test_named_amount_keeps_its_own_currency(shop):
     open_with(shop, serve=False)
     for n, column in enumerate(("gross", "customer_facing_amount")):
         book(shop, "stripe", ITEMIZED.strip() + ",customer_facing_amount,customer_facing_currency\n"
              f"txn_{n},2026-09-21 10:00:00,eur,92.00,0,charge,ch_{n},pi_{n},,100.00,usd\n", "--amount-column", column)
-    same(_ledger(shop), {"pi_0": "92 EUR", "pi_1": "100 USD"}, "the ledger")
+    same(net_by_payment(shop), {"pi_0": "92 EUR", "pi_1": "100 USD"}, "the ledger")
 
 
-def conversion_of_a_capture_is_journalled_after_its_webhook(shop):
+def test_conversion_of_a_capture_is_journalled_after_its_webhook(shop):
     open_with(shop, "adyen").send(adyen(adyen_item("AUTHORISATION", "P", 10000, "o1", currency="USD")))
     book(shop, "adyen", ADYEN.strip() + ",Net Currency,Net Credit (NC),Commission (NC)\n"
          "P,o1,2026-09-21 10:00:00,CEST,Settled,C,USD,,100.00,EUR,90.00,2.00\n")
     assert "92.00 EUR @@ 100.00 USD" in shop.cli("export", "journal")
 
 
-def adyen_captures_and_disputes_span_batches(shop):
+def test_adyen_captures_and_disputes_span_batches(shop):
     open_with(shop, "adyen")
     for n in (1, 2):
         shop.order(f"o{n}", "100.00")
@@ -220,22 +194,22 @@ def adyen_captures_and_disputes_span_batches(shop):
     shop.send(adyen_about("P1", "SECOND_CHARGEBACK", "other", 10000))
     adds_nothing(shop, lambda: book(shop, "adyen", batch((1, "04:00", "SecondChargeback", "X", 100, ""))))
     book(shop, "adyen", batch((2, "04:00", "Refunded", "R", 5, ""), (2, "04:00", "RefundedReversed", "R", "", 5)))
-    same((_ledger(shop), shop.sql("SELECT DISTINCT paidonce.utc(occurred_at) FROM paidonce.ledger WHERE event_id LIKE 'file:%' ORDER BY 1").split()),
+    same((net_by_payment(shop), shop.sql("SELECT DISTINCT paidonce.utc(occurred_at) FROM paidonce.ledger WHERE event_id LIKE 'file:%' ORDER BY 1").split()),
          ({"P1": "0 EUR", "P2": "100 EUR"}, ["2026-10-24T23:30:00Z", "2026-10-25T03:00:00Z"]), "the books, on the night that clocks go back")
     shop.cli("audit")
 
 
-def adyen_captures_without_their_ids_count_once(shop):
+def test_adyen_captures_without_their_ids_count_once(shop):
     open_with(shop, "adyen")
     text = ADYEN.replace("Modification Reference,", "") + "".join(
         f"{payment},,2026-09-2{n} 10:00:00,CEST,Settled,EUR,,5.00\n" for payment in "PQ" for n in (1, 2))
     shop.send(adyen(adyen_item("AUTHORISATION", "P", 1000), *(adyen_item("CAPTURE", f"PC{n}", 500, original="P") for n in (1, 2))))
     book(shop, "adyen", text)
     shop.send(adyen(*(adyen_item("CAPTURE", f"QC{n}", 500, original="Q") for n in (1, 2))))
-    same(_ledger(shop), {"P": "10 EUR", "Q": "10 EUR"}, "the ledger")
+    same(net_by_payment(shop), {"P": "10 EUR", "Q": "10 EUR"}, "the ledger")
 
 
-def square_refunds_have_no_id_and_count_once(shop):
+def test_square_refunds_have_no_id_and_count_once(shop):
     open_with(shop, "square").order("o1")
 
     def row(day, amount, transaction, kind="Refund", payment="P1"):
@@ -259,7 +233,7 @@ def square_refunds_have_no_id_and_count_once(shop):
     shop.cli("audit")
 
 
-def refund_that_was_recorded_by_hand_is_not_booked_again(shop):
+def test_refund_that_was_recorded_by_hand_is_not_booked_again(shop):
     open_with(shop).order("o1")
     shop.send(intent("pi_1", "o1"))
     shop.cli("record", "stripe", "refund", "--payment", "pi_1", "--id", "by-phone", "--amount", "3", "--currency", "EUR", "--reason", "x")
@@ -267,7 +241,7 @@ def refund_that_was_recorded_by_hand_is_not_booked_again(shop):
     same(shop.net(), 7, "the ledger")
 
 
-def paypal_rows_and_webhooks_count_once_in_either_order(shop):
+def test_paypal_rows_and_webhooks_count_once_in_either_order(shop):
     def export(order):
         return PAYPAL + "".join(f"09/21/2026,07:13:18,PDT,{row},{order}\n" for row in (
             f"Express Checkout Payment,Completed,EUR,10.00,0,,C{order},", f"Payment Refund,Completed,EUR,-2.00,0,,R{order},C{order}",
@@ -287,10 +261,10 @@ def paypal_rows_and_webhooks_count_once_in_either_order(shop):
         adds_nothing(shop, lambda: hooks("a"))
         hooks("b")
         adds_nothing(shop, lambda: book(shop, "paypal", export("b"), "--from", "2026-10-01"))
-    same(_ledger(shop), {"Ca": "0 EUR", "Cb": "0 EUR"}, "the ledger")
+    same(net_by_payment(shop), {"Ca": "0 EUR", "Cb": "0 EUR"}, "the ledger")
 
 
-def paypal_books_only_the_shops_sales_in_any_language(shop):
+def test_paypal_books_only_the_shops_sales_in_any_language(shop):
     open_with(shop, "paypal", serve=False)
     book(shop, "paypal", PAYPAL + "".join(f"09/2{n}/2026,10:00:00,GMT+02:00,{row}\n" for n, row in enumerate([
         "Website Payment,Partially Refunded,EUR,50.00,-2.00,,A,,", "Shopping Cart Item,Completed,EUR,50.00,,,A,,",
@@ -314,7 +288,7 @@ def paypal_books_only_the_shops_sales_in_any_language(shop):
              f"1000|2026-10-0{n + 1}T10:00:00Z", header)
 
 
-def paypals_other_movements_keep_its_balance_right_in_the_journal(shop):
+def test_paypals_other_movements_keep_its_balance_right_in_the_journal(shop):
     open_with(shop, "paypal", serve=False)
     text = PAYPAL.strip() + ",Balance Impact\n" + "".join(f"09/2{n}/2026,10:00:00,PDT,{row}\n" for n, row in enumerate([
         "Website Payment,Completed,USD,100.00,-3.00,,A,,,Credit", "General Payment,Completed,USD,-120.00,0.00,,B,,,Debit",
@@ -329,7 +303,7 @@ def paypals_other_movements_keep_its_balance_right_in_the_journal(shop):
     same(books(shop, 2), ({"A": "100 USD"}, "-3.25 USD"), "the books")
 
 
-def times_are_in_the_providers_zone(shop):
+def test_times_are_in_the_providers_zone(shop):
     open_with(shop, "razorpay", "adyen", serve=False)
     book(shop, "razorpay", "Payment ID,Amount,Currency,Status,Order ID,Amount Refunded,Created At\n"
          "pay_1,10.00,INR,captured,order_Example0000001,0,01/10/2026 02:00:00\n")
@@ -339,7 +313,7 @@ def times_are_in_the_providers_zone(shop):
     same(shop.count("payments", "reference IS NOT NULL"), 0, "references")
 
 
-def common_names_and_flags_respect_what_the_provider_knows(shop):
+def test_common_names_and_flags_respect_what_the_provider_knows(shop):
     open_with(shop, "shopify", "razorpay", "adyen")
     shop.send(shopify(7000000001001, "#1001", "paid", "58.00"))
     assert "7000000001001" not in reconcile(shop, sample("shopify-orders"), "--amount-column", "Total", source="shopify")
@@ -351,7 +325,7 @@ def common_names_and_flags_respect_what_the_provider_knows(shop):
     same(shop.net("source = 'adyen'"), 295, "what the flags ask for")
 
 
-def export_that_cannot_be_matched_is_refused_with_the_remedy(shop):
+def test_export_that_cannot_be_matched_is_refused_with_the_remedy(shop):
     open_with(shop, "shopify", "razorpay", "adyen", "square", "paypal", serve=False)
     orders, settled = sample("shopify-orders"), "{},o1,2026-09-14 10:15:00,{},Settled,C1,EUR,,5\n"
     for source, text, said in (
@@ -381,7 +355,7 @@ def export_that_cannot_be_matched_is_refused_with_the_remedy(shop):
     same(shop.count("events") + shop.count("balance_lines"), 0, "rows")
 
 
-def own_provider_file_adds_to_a_layout_or_brings_its_own(shop):
+def test_own_provider_file_adds_to_a_layout_or_brings_its_own(shop):
     own = shop.dir / "own.ini"
     text = """[provider]\nformat = 1\nextends = stripe
         [export itemized]\norder = {payment_metadata[cart]}

@@ -3,7 +3,7 @@ import itertools
 import json
 import re
 
-from cases.exports import ADYEN, ITEMIZED, SQUARE, book, books, open_with
+from export_steps import ADYEN, ITEMIZED, SQUARE, book, books, open_with
 from gateways import gocardless, gocardless_item, paystack, polar, request, source, stamp
 from ledgerpay import FILE, open_shop, state, tell
 from rig import same
@@ -20,7 +20,7 @@ def in_bulk(shop, *lines):
     return int(shop.sql(f"SELECT paidonce.balance_note('own', 'ledgerpay', $j${json.dumps(lines)}$j$, now())"))
 
 
-def a_fee_is_there_once_in_any_order(shop):
+def test_a_fee_is_there_once_in_any_order(shop):
     open_shop(shop)
     for n, order in enumerate(itertools.permutations(range(4))):
         payment = f"p{n}"
@@ -37,7 +37,7 @@ def a_fee_is_there_once_in_any_order(shop):
     shop.cli("audit")
 
 
-def each_movement_has_its_own_fee(shop):
+def test_each_movement_has_its_own_fee(shop):
     open_shop(shop).order("o1")
     events = [tell("paid", "p", "10.00", order="o1", line={"kind": "payment", "fee": "0.60"}),
               tell("refund", "p", "5.00", id="r", line={"kind": "refund", "fee": "-0.30"}),
@@ -51,7 +51,7 @@ def each_movement_has_its_own_fee(shop):
     shop.cli("audit")
 
 
-def the_later_statement_of_a_fee_stands(shop):
+def test_the_later_statement_of_a_fee_stands(shop):
     open_shop(shop)
     for n, order in enumerate(itertools.permutations([("10", "0.70"), ("11", "0.20"), ("11", "0.25")])):
         for day, fee in order:
@@ -62,7 +62,7 @@ def the_later_statement_of_a_fee_stands(shop):
     same(shop.count("fees"), 5, "fees, once one is waived")
 
 
-def an_unreadable_fee_never_holds_up_its_payment(shop):
+def test_an_unreadable_fee_never_holds_up_its_payment(shop):
     open_shop(shop)
     for n, line in enumerate([{"fee": "free"}, {"fee": {"a": 1}}, {"fee": "1e99"}, {"fee": "--1"}, {"fee": "1", "currency": "?"},
                               {"fee": "1", "payout": "\0"}]):
@@ -71,7 +71,7 @@ def an_unreadable_fee_never_holds_up_its_payment(shop):
     same((shop.count("fees"), shop.count("events", "note LIKE '[balance payment] was left out: /line/%'")), (0, 6), "fees, and notes")
 
 
-def tests_and_strangers_state_nothing(shop):
+def test_tests_and_strangers_state_nothing(shop):
     open_shop(shop)
     for members in ({"sandbox": True}, {"owner": "acct_1"}):
         shop.send(tell("paid", "p", "10.00", line={"kind": "payment", "fee": "1"}, **members))
@@ -79,7 +79,7 @@ def tests_and_strangers_state_nothing(shop):
     same(shop.count("balance_lines"), 0, "lines")
 
 
-def a_payout_says_what_is_left_over(shop):
+def test_a_payout_says_what_is_left_over(shop):
     def payout():
         return shop.sql("SELECT amount, explained, unexplained, state FROM paidonce.payouts WHERE payout_id = 'po'", role=role)
 
@@ -102,7 +102,7 @@ def a_payout_says_what_is_left_over(shop):
     same(payout(), "144.56|144.56|0.00|failed", "once it has come back")
 
 
-def a_payout_without_an_amount_is_the_sum_of_its_lines(shop):
+def test_a_payout_without_an_amount_is_the_sum_of_its_lines(shop):
     open_shop(shop)
     shop.send(tell("paid", "p", "50.00", line={"kind": "payment", "fee": "1.00", "amount": "50.00", "payout": "po"}))
     shop.send(state("other", id="reserve", amount="-5.00", payout="po"))
@@ -112,7 +112,7 @@ def a_payout_without_an_amount_is_the_sum_of_its_lines(shop):
     same(rows(shop, "SELECT amount, explained, unexplained FROM paidonce.payouts"), ["43.00|49.00|-6.00"], "once it is stated")
 
 
-def one_batch_may_pay_out_several_currencies(shop):
+def test_one_batch_may_pay_out_several_currencies(shop):
     open_shop(shop)
     shop.send(tell("paid", "kept", "50.00", currency="USD", line={"kind": "payment", "fee": "1.00", "amount": "50.00", "payout": "31"}))
     shop.send(tell("paid", "changed", "10.00", currency="USD", line={"kind": "payment", "amount": "9.00", "currency": "EUR", "payout": "31"}))
@@ -121,7 +121,7 @@ def one_batch_may_pay_out_several_currencies(shop):
     assert "left_over" not in shop.cli("show", "31", "--as", "payout")
 
 
-def stored_events_give_up_their_fees_when_read_again(shop):
+def test_stored_events_give_up_their_fees_when_read_again(shop):
     open_shop(shop, serve=False)
     (shop.dir / "own.ini").write_text(re.sub(r"\[balance[^[]*", "", FILE))
     shop.start_pool()
@@ -136,14 +136,14 @@ def stored_events_give_up_their_fees_when_read_again(shop):
     same((shop.count("fees"), shop.count("payouts"), shop.net()), (1, 1, 10), "fees, payouts and the ledger")
 
 
-def audit_finds_a_malformed_line(shop):
+def test_audit_finds_a_malformed_line(shop):
     open_shop(shop, serve=False)
     in_bulk(shop, {"kind": "fee", "id": "f", "fee": "1"})
     said = shop.cli("audit", expect=1)
     assert "malformed_balance_line" in said, said
 
 
-def a_faulty_section_is_refused(shop):
+def test_a_faulty_section_is_refused(shop):
     open_shop(shop, serve=False)
     assert "kind=payment payment=p fee=-0.5 currency=EUR" in shop.cli("explain", "own", stdin=state("payment", "p", fee="-0.5").body)
     for section, complaint in (("kind = tax", "payout_failed"), ("kind = refund\nfee = /f\ncurrency = /c", "id: is missing"),
@@ -154,7 +154,7 @@ def a_faulty_section_is_refused(shop):
         assert "[balance x]" in said and complaint in said, said
 
 
-def built_in_providers_state_what_their_events_carry(shop):
+def test_built_in_providers_state_what_their_events_carry(shop):
     """The shapes and the sums are those of each provider's own samples."""
     def money(amount):
         return {"amount": amount, "currency": "USD"}
@@ -206,7 +206,7 @@ def built_in_providers_state_what_their_events_carry(shop):
     shop.cli("audit")
 
 
-def further_providers_state_their_fees(shop):
+def test_further_providers_state_their_fees(shop):
     def paypal(kind, **resource):
         return "paypal", {"id": "WH-1", "event_type": f"PAYMENT.{kind}", "resource": {
             "id": "X", "amount": {"value": "9.00", "currency_code": "USD"}, "links": [{"rel": "up", "href": "https://example.org/C"}], **resource}}
@@ -244,7 +244,7 @@ def further_providers_state_their_fees(shop):
         same(re.findall("^balance +(.*)", said, re.M), [line] if line else [], said)
 
 
-def partial_capture_explains_its_payout(shop):
+def test_partial_capture_explains_its_payout(shop):
     open_with(shop, serve=False)
     book(shop, "stripe", ITEMIZED.strip() + ",automatic_payout_id\n" + "".join(
         f"txn_{n},2026-09-21 10:00:00,eur,{row},pi_1,,po_1\n"
@@ -252,7 +252,7 @@ def partial_capture_explains_its_payout(shop):
     same(books(shop, 3), ({"pi_1": "70 EUR"}, "-1.3 EUR", ["po_1 68.7 0"]), "the books")
 
 
-def each_capture_bears_its_fee_once_however_the_files_are_cut(shop):
+def test_each_capture_bears_its_fee_once_however_the_files_are_cut(shop):
     open_with(shop, serve=False)
     first, second = (f"txn_{n},2026-09-2{n} 10:00:00,eur,{money},charge,ch_1,pi_1,\n" for n, money in ((1, "60.00,1.00"), (2, "40.00,0.70")))
     unnamed = ITEMIZED.replace("balance_transaction_id", "note")
@@ -261,7 +261,7 @@ def each_capture_bears_its_fee_once_however_the_files_are_cut(shop):
         same(books(shop, 2), ({"pi_1": "100 EUR"}, "-1.7 EUR"), text)
 
 
-def rows_of_one_movement_count_at_the_earliest_and_each_in_its_payout(shop):
+def test_rows_of_one_movement_count_at_the_earliest_and_each_in_its_payout(shop):
     """Stripe's ids do not sort by time."""
     open_with(shop, serve=False)
     header = ITEMIZED.strip() + ",automatic_payout_id\n"
@@ -277,7 +277,7 @@ def rows_of_one_movement_count_at_the_earliest_and_each_in_its_payout(shop):
     same(shop.sql("SELECT trim_scale(sum(amount)) FROM paidonce.fees WHERE payment_id = 'pi_2'"), "-20", "fees that come a file each")
 
 
-def adyen_batch_in_two_currencies_is_two_payouts(shop):
+def test_adyen_batch_in_two_currencies_is_two_payouts(shop):
     open_with(shop, "adyen", serve=False)
     book(shop, "adyen", ADYEN.strip() + ",Net Currency,Net Debit (NC),Net Credit (NC),Batch Number\n" + "".join(
         f"P{code},,,,Settled,C{code},{code},,10,{code},,10,7.0\n" + f",,,,Fee,Fees,,,,{code},1,,7\n" * 2 + f",,,,MerchantPayout,TX,,,,{code},{paid},,7\n"
@@ -285,7 +285,7 @@ def adyen_batch_in_two_currencies_is_two_payouts(shop):
     same(books(shop)[2], ["7:EUR 8 0", "7:GBP 5 -3"], "payouts")
 
 
-def square_deposit_and_its_payout_count_once(shop):
+def test_square_deposit_and_its_payout_count_once(shop):
     """Each story has a month of its own. The deposit is 97.10 - 9.71, and its first half is the sale."""
     open_with(shop, "square")
     for month, steps in enumerate(("whole event whole", "event whole", "event sale whole", "sale event whole sale"), 1):
@@ -304,7 +304,7 @@ def square_deposit_and_its_payout_count_once(shop):
     shop.cli("audit")
 
 
-def razorpays_fee_is_in_rupees_whatever_the_buyer_paid_in(shop):
+def test_razorpays_fee_is_in_rupees_whatever_the_buyer_paid_in(shop):
     open_with(shop, "razorpay", serve=False)
     book(shop, "razorpay", "id,amount,currency,status,international,fee,tax\n"
          "pay_1,100.00,USD,captured,1,293.82,44.82\npay_2,10.00,USD,refunded,1,29.38,4.48\n")

@@ -20,7 +20,7 @@ def _new_database(shop):
     return shop.postgres.url(shop.database)
 
 
-def init_proposes_a_mapping_that_takes_a_payment(shop):
+def test_init_proposes_a_mapping_that_takes_a_payment(shop):
     url = _new_database(shop)
     shop.sql(SHOP)
     told = shop.cli("init", "--database", url, "--secret-file", "-", "--url", "https://shop.example/hooks/", stdin=SECRETS["stripe"].encode() + b"\r\n")
@@ -36,7 +36,7 @@ def init_proposes_a_mapping_that_takes_a_payment(shop):
     same((shop.send(session("pi_1", "7")), shop.sql('SELECT "Status" FROM "Orders"')), ("applied", "PAID"), "the payment")
 
 
-def init_leaves_nothing_behind_a_bad_answer(shop):
+def test_init_leaves_nothing_behind_a_bad_answer(shop):
     url = _new_database(shop)
     shop.sql("CREATE TABLE carts (ref text, step text); INSERT INTO carts VALUES ('a', 'cart')")
     for flags, said in (("--table absent", "no table"), ("--table carts", "--id-column"), ("--mode both", "nothing was written"),
@@ -46,7 +46,7 @@ def init_leaves_nothing_behind_a_bad_answer(shop):
     assert f"export PAIDONCE_CONFIG='{shop.dir}/other.ini'" in told and "built-in" in told and "put the webhook's secret" in told, told
 
 
-def init_asks_on_a_terminal_and_hides_the_secret(shop):
+def test_init_asks_on_a_terminal_and_hides_the_secret(shop):
     url = _new_database(shop)
     shop.sql(SHOP)
     ours, theirs = pty.openpty()
@@ -63,7 +63,7 @@ def init_asks_on_a_terminal_and_hides_the_secret(shop):
     assert "hunter2" not in seen and "SHIPPED" in seen and "secret = hunter2\n" in text and "payable = NEW\n" in text, seen
 
 
-def quick_start_serves_keeps_its_data_and_leaves_no_process(shop):
+def test_quick_start_serves_keeps_its_data_and_leaves_no_process(shop):
     folder = shop.dir / "a run"
     shop.env.update(RUN_DIR=str(folder), PORT=str(free_port()))
     demo = subprocess.run([ROOT / "deploy/quickstart/run", "demo", RELEASE_BUILD], env=shop.env, capture_output=True, encoding="utf-8", timeout=100)

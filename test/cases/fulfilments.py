@@ -1,15 +1,14 @@
 """An order's one job, as its money comes and goes; cancelling and purging."""
-from cases.retention import inbound
 from rig import BUILD, same, wait_until
 from scenes import gate, pay, reasons, recorder, seen
-from senders import charge, intent, refund, session
+from senders import charge, inbound, intent, refund, session
 
 
 def _fulfilled(shop):
     return [job["payment_id"] for job in shop.jobs() if job["topic"] == "order.paid"]
 
 
-def refund_before_the_next_pass_stops_the_parcel(shop):
+def test_refund_before_the_next_pass_stops_the_parcel(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.send(refund("pi_1", "a", 1000))
@@ -17,7 +16,7 @@ def refund_before_the_next_pass_stops_the_parcel(shop):
     same([job["topic"] for job in shop.jobs()], ["payment.refunded"], "jobs run")
 
 
-def job_names_the_payment_that_stands(shop):
+def test_job_names_the_payment_that_stands(shop):
     shop.open("stripe")
     for order, sequence in (("o1", (0, 1, 2)), ("o2", (0, 2, 1)), ("o3", (1, 0, 2))):
         shop.order(order)
@@ -30,7 +29,7 @@ def job_names_the_payment_that_stands(shop):
     same(reasons(shop), ["overpaid"] * 3, "items")
 
 
-def paying_again_after_fulfilment_and_refund_asks_a_person(shop):
+def test_paying_again_after_fulfilment_and_refund_asks_a_person(shop):
     shop.open("stripe").order("o1")
     for event in (session("A", "o1"), refund("A", "a", 1000), session("B", "o1")):
         shop.send(event)
@@ -42,7 +41,7 @@ def paying_again_after_fulfilment_and_refund_asks_a_person(shop):
     shop.cli("audit")
 
 
-def refund_stops_only_the_handlers_that_have_not_run(shop):
+def test_refund_stops_only_the_handlers_that_have_not_run(shop):
     shop.open("stripe", handler=recorder(shop, "ship", "order.paid", f"test -e {shop.dir}/go") + recorder(shop, "mail", "order.paid")).order("o1")
     shop.send(session("A", "o1"))
     shop.poll()
@@ -55,7 +54,7 @@ def refund_stops_only_the_handlers_that_have_not_run(shop):
     same((len(seen(shop, "ship")), len(seen(shop, "mail")), reasons(shop)), (2, 1, []), "once the refund has failed")
 
 
-def refund_stops_the_job_of_an_order_that_was_removed(shop):
+def test_refund_stops_the_job_of_an_order_that_was_removed(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.sql("DELETE FROM orders")
@@ -64,14 +63,14 @@ def refund_stops_the_job_of_an_order_that_was_removed(shop):
     shop.cli("audit")
 
 
-def refunds_job_keeps_the_order_that_was_never_found(shop):
+def test_refunds_job_keeps_the_order_that_was_never_found(shop):
     shop.open("stripe").send(intent("pi_1", "absent"))
     shop.send(refund("pi_1", "a", 100))
     shop.poll()
     same(([job["order_id"] for job in shop.jobs()], shop.sql("SELECT order_id FROM paidonce.outbox")), (["absent"], "absent"), "the job")
 
 
-def cancelled_job_stays_cancelled(shop):
+def test_cancelled_job_stays_cancelled(shop):
     shop.open("stripe").order("o1")
     shop.send(session("A", "o1"))
     job = shop.sql("SELECT id FROM paidonce.outbox")
@@ -86,7 +85,7 @@ def cancelled_job_stays_cancelled(shop):
     shop.cli("audit")
 
 
-def cancel_takes_a_backlog_and_leaves_what_runs(shop):
+def test_cancel_takes_a_backlog_and_leaves_what_runs(shop):
     shop.open("stripe", handler=recorder(shop, "h", "order.paid, payment.refunded", gate(shop), "concurrency = 1"))
     for n in range(3):
         shop.order(f"o{n}")
@@ -102,7 +101,7 @@ def cancel_takes_a_backlog_and_leaves_what_runs(shop):
     same(sorted(seen(shop, "h", "topic")), [("order.paid",)] + [("payment.refunded",)] * 3, "jobs that ran")
 
 
-def purged_order_is_never_fulfilled_again(shop):
+def test_purged_order_is_never_fulfilled_again(shop):
     shop.open("stripe", "prepaid", extra="[retention]\njobs = 1s")
     events = [session("A", "shipped"), session("C", "stopped"), refund("C", "a", 1000), inbound("acme", "m1")]
     for order in ("shipped", "stopped"):
@@ -120,7 +119,7 @@ def purged_order_is_never_fulfilled_again(shop):
     shop.cli("audit")
 
 
-def purge_spares_a_job_until_every_handler_has_ended(shop):
+def test_purge_spares_a_job_until_every_handler_has_ended(shop):
     pay(shop.open("qvard", handler=recorder(shop, "ship", "order.paid") + recorder(shop, "mail", "order.paid", "exit 1"), extra="[retention]\njobs = 1d"), 1)
     shop.poll()
     shop.sql("UPDATE paidonce.outbox_runs SET ended_at = ended_at - interval '2 days'; UPDATE paidonce.marks SET rewound_at = '2020-01-01'")
@@ -128,7 +127,7 @@ def purge_spares_a_job_until_every_handler_has_ended(shop):
     same((shop.count("outbox", "state = 'pending'"), shop.count("attempts", "handler = 'ship'")), (1, 1), "rows")
 
 
-def job_that_a_refund_stopped_can_be_cancelled_for_good(shop):
+def test_job_that_a_refund_stopped_can_be_cancelled_for_good(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.send(refund("pi_1", "a", 1000))

@@ -4,7 +4,7 @@ import subprocess
 from rig import RELEASE_BUILD, ROOT
 
 
-def no_target_fails_on_its_seeds_or_near_them(shop):
+def test_no_target_fails_on_its_seeds_or_near_them(shop):
     (shop.dir / "targets").symlink_to(RELEASE_BUILD / "fuzz/targets")
     for target in sorted((ROOT / "test/fuzz").glob("*.c")):
         done = subprocess.run([ROOT / "test/fuzz/run", shop.dir, "3", "1", target.stem], capture_output=True, encoding="utf-8")

@@ -23,7 +23,7 @@ def _tell(shop, provider, story, state, amounts):
     shop.cli("audit")
 
 
-def paddle(shop):
+def test_paddle(shop):
     def event(kind, **data):
         return request("paddle", {"event_id": f"evt_{next(serial)}", "event_type": kind,
                                   "occurred_at": "2026-03-01T10:00:00.123456Z", "data": {"currency_code": "EUR", **data}})
@@ -38,7 +38,7 @@ def paddle(shop):
                          totals={"total": "100"})), "ignored", "a refund that is not approved yet")
 
 
-def razorpay(shop):
+def test_razorpay(shop):
     def story(p, o):
         def event(kind, **entities):
             entities["payment"] = {"id": p, "amount": 1000, "currency": "EUR", "notes": [], "order_id": "order_theirs"}
@@ -49,7 +49,7 @@ def razorpay(shop):
     _tell(shop, "razorpay", story, "paid", ["10", "-2.5", "-7.5"])
 
 
-def paystack(shop):
+def test_paystack(shop):
     def event(kind, **data):
         return request("paystack", {"event": kind, "data": {"domain": "live", "currency": "EUR", **data}})
     _tell(shop, "paystack", lambda p, o: [
@@ -59,7 +59,7 @@ def paystack(shop):
     same(shop.send(event("charge.success", reference="o3", amount=1000, domain="test")), "wrong_mode", "a test payment")
 
 
-def square(shop):
+def test_square(shop):
     def event(kind, amount, **fields):
         return request("square", {"event_id": f"e{next(serial)}", "type": kind, "data": {"object": {
             kind.split(".")[0]: {"amount_money": {"amount": amount, "currency": "EUR"}, **fields}}}})
@@ -69,7 +69,7 @@ def square(shop):
         event("dispute.state.updated", 700, id=f"d_{p}", state="LOST", disputed_payment={"payment_id": p})], "paid", ["10", "-3", "-7"])
 
 
-def btcpay(shop):
+def test_btcpay(shop):
     def event(kind, p, o, **more):
         return request("btcpay", {"deliveryId": f"d{next(serial)}", "originalDeliveryId": kind + p, "type": kind,
                                   "invoiceId": p, "metadata": {"orderId": o}, **more})
@@ -81,7 +81,7 @@ def btcpay(shop):
     same((shop.state("o3"), shop.count("attention", "reason = 'review' AND order_id = 'o3'")), ("pending", 1), "its order")
 
 
-def adyen_story(shop):
+def test_adyen_story(shop):
     _tell(shop, "adyen", lambda p, o: [
         adyen(adyen_item("AUTHORISATION", p, 1000, o)), adyen(adyen_item("CAPTURE", "c" + p, 1000, "other", p)),
         *(adyen(adyen_item(code, own + p, value, "", p)) for code, own, value in (
@@ -90,7 +90,7 @@ def adyen_story(shop):
     same(shop.count("attention"), 0, "open items")
 
 
-def adyen_batch_is_signed_per_item(shop):
+def test_adyen_batch_is_signed_per_item(shop):
     shop.open(extra=source("adyen"))
     for order, total, currency in (("o1", 10, "EUR"), ("o2", 5000, "IDR"), ("o3", 10, "EUR")):
         shop.order(order, total, currency)
@@ -107,7 +107,7 @@ def adyen_batch_is_signed_per_item(shop):
     same(shop.count("event_log", "body IS NOT NULL"), 2, "copies: for the event that was judged afresh, and for the new ones")
 
 
-def lemon_squeezy(shop):
+def test_lemon_squeezy(shop):
     def event(kind, p, o, **attributes):
         return request("lemon-squeezy", {"meta": {"event_name": kind, "custom_data": {"order_id": o}}, "data": {
             "id": p, "attributes": {"status": "paid", "total": 1000, "currency": "EUR", "test_mode": False, **attributes}}})
@@ -115,7 +115,7 @@ def lemon_squeezy(shop):
         event("order_refunded", p, o, refunded_amount=total) for total in (300, 1000))], "refunded", ["10", "-3", "-7"])
 
 
-def polar(shop):
+def test_polar(shop):
     def event(kind, p, o, **data):
         return request("polar", {"type": kind, "data": {"id": p, "metadata": {"order_id": o}, "total_amount": 1000, "currency": "eur", **data}})
     _tell(shop, "polar", lambda p, o: [event("order.created", p, o), event("order.paid", p, o),
@@ -123,7 +123,7 @@ def polar(shop):
           "refunded", ["10", "-10"])
 
 
-def shopify(shop):
+def test_shopify(shop):
     def story(p, o):
         number = 2 ** 53 + int(o[1:])  # as floats, these two would collide with their neighbours
         return [request("shopify", {"id": number, "name": o, "financial_status": status, "total_price": "10.00", "currency": "EUR",
@@ -132,7 +132,7 @@ def shopify(shop):
     same(shop.sql("SELECT DISTINCT payment_id FROM paidonce.ledger WHERE order_id = 'o1'"), "9007199254740993", "the payment's id")
 
 
-def coinbase_commerce(shop):
+def test_coinbase_commerce(shop):
     def event(kind, p, o, attempt=1):
         return request("coinbase-commerce", {"id": attempt, "event": {"id": kind + p, "type": kind, "data": {
             "code": p, "metadata": {"order_id": o}, "pricing": {"local": {"amount": "10.00", "currency": "EUR"}}}}})
@@ -140,13 +140,13 @@ def coinbase_commerce(shop):
     same(shop.send(event("charge:confirmed", "pay_o1", "o1", attempt=2)), "duplicate", "a second attempt")
 
 
-def gocardless_story(shop):
+def test_gocardless_story(shop):
     _tell(shop, "gocardless", lambda p, o: [gocardless(gocardless_item("submitted", p, o), gocardless_item("confirmed", p)),
                                             gocardless(gocardless_item("paid_out", p)), gocardless(gocardless_item("charged_back", p))],
           "paid", ["10", "-10"])
 
 
-def failure_reverses_only_what_was_paid_before_it(shop):
+def test_failure_reverses_only_what_was_paid_before_it(shop):
     shop.open(extra=source("gocardless"))
     for failed_on, state, net in ((1, "paid", 10), (6, "refunded", 0)):
         for n, ordering in enumerate(permutations([("failed", failed_on), ("confirmed", 5), ("paid_out", 7)])):
@@ -159,7 +159,7 @@ def failure_reverses_only_what_was_paid_before_it(shop):
     shop.cli("audit")
 
 
-def batch_that_repeats_an_ignored_event_keeps_its_own_body(shop):
+def test_batch_that_repeats_an_ignored_event_keeps_its_own_body(shop):
     shop.open(extra=source("gocardless"))
     ignored = gocardless_item("resubmission_requested", "p1")
     second = gocardless(ignored, {**gocardless_item("confirmed", "p2"), "links": {}})
@@ -168,14 +168,14 @@ def batch_that_repeats_an_ignored_event_keeps_its_own_body(shop):
     same(shop.sql("SELECT convert_from(body, 'UTF8') FROM paidonce.events WHERE decision = 'unreadable'"), second.body.decode(), "its body")
 
 
-def one_unreadable_item_spoils_no_batch(shop):
+def test_one_unreadable_item_spoils_no_batch(shop):
     shop.open(extra=source("gocardless")).order("o1")
     same(shop.send(gocardless(7, {"id": "EV0"}, gocardless_item("confirmed", "PM1", "o1"))), "applied", "decision")
     same((shop.state("o1"), shop.count("events", "decision = 'unreadable'")), ("paid", 2), "order and events")
     same([shop.send(gocardless()), shop.send(gocardless(*[{}] * 1001))], ["ignored", "unreadable"], "none, and too many")
 
 
-def send_makes_a_payment_for_every_provider(shop):
+def test_send_makes_a_payment_for_every_provider(shop):
     shop.open("qvard", "stripe", "prepaid", extra="".join(map(source, SIGNERS)))
     assert set(SIGNERS) < {line.split()[0] for line in shop.cli("providers").splitlines()}
     for provider in ["qvard", "stripe", *SIGNERS]:

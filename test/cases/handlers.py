@@ -17,7 +17,7 @@ def with_url(shop, url, settings=""):
     return shop.open("qvard", handler=f"[handler h]\ntopics = order.paid\nurl = {url}\nsecret = {SECRETS['prepaid']}\n{settings}")
 
 
-def program_gets_its_arguments_a_clean_environment_and_a_group(shop):
+def test_program_gets_its_arguments_a_clean_environment_and_a_group(shop):
     script = shop.dir / "h"
     script.write_text(f"#!/usr/bin/python3\nimport json, os, sys\nfds = os.listdir('/proc/self/fd')\njson.dump([sys.argv[1:], dict(os.environ), "
                       f"os.getpgrp() == os.getpid(), fds, json.load(open('/dev/stdin'))], open('{shop.dir}/seen', 'w'))")
@@ -31,7 +31,7 @@ def program_gets_its_arguments_a_clean_environment_and_a_group(shop):
     same([job[key] for key in ("id", "attempt", "order_id", "amount", "currency")], [environment["PAIDONCE_JOB_ID"], 1, "o1", "10", "EUR"], "job")
 
 
-def order_text_never_reaches_a_shell(shop):
+def test_order_text_never_reaches_a_shell(shop):
     order = f"$(touch {shop.dir}/ran); `touch {shop.dir}/ran`"
     shop.open("qvard").order(order)
     shop.send(qvard(order))
@@ -39,7 +39,7 @@ def order_text_never_reaches_a_shell(shop):
     same(([job["order_id"] for job in shop.jobs()], (shop.dir / "ran").exists()), ([order], False), "job and marker")
 
 
-def failure_is_recorded_with_the_tail_of_its_output(shop):
+def test_failure_is_recorded_with_the_tail_of_its_output(shop):
     pay(with_script(shop, r"head -c 3000000 /dev/zero; printf '\377 \033[2Jlast words' >&2; exit 3"), 1)
     assert b"exit 3" in shop.run("paidonce-outbox", expect=0).stderr
     same(shop.sql("SELECT status, length(output) <= 2048, output LIKE '%last words' FROM paidonce.attempts"), "exit 3|t|t", "attempt")
@@ -51,14 +51,14 @@ def failure_is_recorded_with_the_tail_of_its_output(shop):
     assert "No such file" in shop.sql("SELECT output FROM paidonce.attempts WHERE status = 'exit 127'")
 
 
-def timeout_kills_the_whole_group(shop):
+def test_timeout_kills_the_whole_group(shop):
     pay(with_script(shop, f"trap '' TERM; sleep 300 & echo $! > {shop.dir}/pid; wait", "timeout = 1s"), 1)
     shop.poll()
     same(attempts(shop), ["failed|timeout"], "attempts")
     wait_until(lambda: not is_running((shop.dir / "pid").read_text().strip()), "the end of the grandchild")
 
 
-def handler_dies_with_its_poller(shop):
+def test_handler_dies_with_its_poller(shop):
     pay(with_script(shop, f"sleep 300 & echo $! > {shop.dir}/pid.new; mv {shop.dir}/pid.new {shop.dir}/pid; wait"), 1)
     poller = shop.spawn(BUILD / "paidonce-outbox")
     wait_until((shop.dir / "pid").exists, "the handler")
@@ -66,7 +66,7 @@ def handler_dies_with_its_poller(shop):
     wait_until(lambda: not is_running((shop.dir / "pid").read_text().strip()), "the end of the handler")
 
 
-def background_process_neither_holds_the_job_nor_is_killed(shop):
+def test_background_process_neither_holds_the_job_nor_is_killed(shop):
     pay(with_script(shop, f"(until [ -e {shop.dir}/go ] || [ ! -e {shop.dir} ]; do sleep 0.1; done; touch {shop.dir}/late) &"), 1)
     shop.poll()
     same(attempts(shop), ["done|exit 0"], "attempts")
@@ -74,7 +74,7 @@ def background_process_neither_holds_the_job_nor_is_killed(shop):
     wait_until((shop.dir / "late").exists, "the background process")
 
 
-def url_obeys_retry_after_and_follows_no_redirect(shop):
+def test_url_obeys_retry_after_and_follows_no_redirect(shop):
     answers = {"o1": (503, b"busy", {"Retry-After": "7200"}), "o2": (302, b"", {"Location": "/else"}), "o3": (200, b"x" * 20_000_000)}
     with peer(lambda call: answers.get(json.loads(call.body)["order_id"]) or time.sleep(3) or 200) as server:
         pay(with_url(shop, server.url, "timeout = 2s"), 4)
@@ -84,7 +84,7 @@ def url_obeys_retry_after_and_follows_no_redirect(shop):
     same(shop.sql("SELECT order_id FROM paidonce.outbox WHERE run_at > now() + interval '119 min'"), "o1", "the job that waits")
 
 
-def url_verifies_tls(shop):
+def test_url_verifies_tls(shop):
     with peer(lambda call: 200, tls=certificate(shop.dir)) as server:
         pay(with_url(shop, server.url), 1)
         shop.poll()
@@ -102,7 +102,7 @@ def _verifies(secret, headers, body, now):
     return abs(now - int(sent)) <= 300 and f"v1,{base64.b64encode(mac).decode()}" in headers["webhook-signature"].split(" ")
 
 
-def url_call_is_signed_as_standard_webhooks(shop):
+def test_url_call_is_signed_as_standard_webhooks(shop):
     vectors = [vector for vector in map(json.loads, (ROOT / "test/data/vectors.jsonl").read_text().splitlines())
                if vector["provider"] == "standard-webhooks" and vector["checked_by"].startswith("standardwebhooks@")]
     verdicts = [_verifies(vector["secret"], vector["headers"], base64.b64decode(vector["body_base64"]), vector["now"]) for vector in vectors]
@@ -118,7 +118,7 @@ def url_call_is_signed_as_standard_webhooks(shop):
     same((job["id"], job["order_id"]), (call.headers["webhook-id"], "pâté/1"), "the job")
 
 
-def sql_handler_commits_with_its_job(shop):
+def test_sql_handler_commits_with_its_job(shop):
     shop.open("qvard", handler="[handler stock]\ntopics = order.paid\nsql = public.ship", table=ORDERS_TABLE + """;
         CREATE TABLE parcels (order_id text CHECK (order_id <> 'o1'));
         CREATE FUNCTION ship(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO public.parcels VALUES (job->>'order_id') $$""")
@@ -129,7 +129,7 @@ def sql_handler_commits_with_its_job(shop):
     same(shop.count("outbox", "state = 'done'"), 49, "done")
 
 
-def function_that_is_slow_fails_late_or_crashes_harms_no_other_job(shop):
+def test_function_that_is_slow_fails_late_or_crashes_harms_no_other_job(shop):
     shop.open("qvard", handler="[handler h]\ntopics = order.paid\nsql = public.ship\ntimeout = 1s", table=ORDERS_TABLE + """;
         CREATE TABLE parcels (order_id text UNIQUE DEFERRABLE INITIALLY DEFERRED);
         INSERT INTO parcels VALUES ('o100');
@@ -147,7 +147,7 @@ def function_that_is_slow_fails_late_or_crashes_harms_no_other_job(shop):
     same((shop.count("attempts"), shop.count("outbox", "run_at > now() + interval '10 s'")), (300, 0), "attempts, and long waits")
 
 
-def documented_handlers_ship_once_however_often_they_run(shop):
+def test_documented_handlers_ship_once_however_often_they_run(shop):
     blocks = doc_blocks(ROOT / "docs/fulfilment.md")
     pay(shop.open("qvard", table=f"{ORDERS_TABLE}; {blocks['sql'][0]}"), 1)
     shop.poll()

@@ -8,8 +8,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from gateways import adyen, adyen_item, gocardless, gocardless_item, source
-from rig import BUILD, ORDERS_SECTION, ORDERS_TABLE, RELEASE_BUILD, Skipped, same, wait_until
+from rig import BUILD, ORDERS_SECTION, ORDERS_TABLE, RELEASE_BUILD, same, wait_until
 from scenes import gate, holding, reasons, reconcile, recorder, requests, seen, spooled
 from senders import qvard, refund, session
 
@@ -40,7 +42,7 @@ def _memory(process, figure):
     return int(re.search(rf"{figure}:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
 
-def refused_order_is_kept_and_shown_whatever_is_raised(shop):
+def test_refused_order_is_kept_and_shown_whatever_is_raised(shop):
     states = "P0001 P0004 08001 23505 25006 26000 40001 40P01 42501 53100 55P03 57014 57P01 PO001 PO003".split()
     shop.open("qvard", extra=source("gocardless"))
     for way, trigger in (("batch", "TRIGGER rule BEFORE UPDATE ON orders"), ("spool", DEFERRED), ("file", DEFERRED)):
@@ -63,7 +65,7 @@ def refused_order_is_kept_and_shown_whatever_is_raised(shop):
     same((len(_paid(shop)), shop.net()), (48, 480), "in the end")
 
 
-def refund_stops_the_fulfilment_although_the_order_refuses(shop):
+def test_refund_stops_the_fulfilment_although_the_order_refuses(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.sql("ALTER TABLE orders ADD CONSTRAINT stubborn CHECK (state <> 'refunded')")
@@ -77,7 +79,7 @@ def refund_stops_the_fulfilment_although_the_order_refuses(shop):
     shop.cli("audit")
 
 
-def locked_row_delays_only_itself(shop):
+def test_locked_row_delays_only_itself(shop):
     held = _orders(shop.open("qvard", extra=source("gocardless")), *(f"held{n}" for n in range(20)))
     _orders(shop, "a", "b")
     spooled(shop, *map(qvard, (*held[:10], "a")))
@@ -89,7 +91,7 @@ def locked_row_delays_only_itself(shop):
     same((len(_paid(shop)), reasons(shop)), (22, []), "afterwards")
 
 
-def slow_trigger_is_cancelled_and_leaves_no_backend(shop):
+def test_slow_trigger_is_cancelled_and_leaves_no_backend(shop):
     _orders(shop.open("qvard", serve=False), "sound", *(f"slow{n}" for n in range(4)))
     _on_update(shop, "IF NEW.id <> 'sound' THEN PERFORM pg_sleep(600); END IF", DEFERRED)
     _serve(shop, 1)
@@ -102,7 +104,7 @@ def slow_trigger_is_cancelled_and_leaves_no_backend(shop):
     shop.sql(f"SELECT pg_terminate_backend(pid) {sleepers}")
 
 
-def answers_are_200_again_once_a_stall_has_ended(shop):
+def test_answers_are_200_again_once_a_stall_has_ended(shop):
     shop.open("qvard", serve=False).sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 5000) n")
     _on_update(shop, "PERFORM pg_sleep(0.04)")
     _serve(shop, 2)
@@ -127,7 +129,7 @@ def answers_are_200_again_once_a_stall_has_ended(shop):
     assert answers[ended:].count(503) <= 10, answers[ended:]
 
 
-def hanging_handlers_starve_neither_jobs_nor_upkeep(shop):
+def test_hanging_handlers_starve_neither_jobs_nor_upkeep(shop):
     shop.open("stripe", extra="[outbox]\nconcurrency = 2", handler=recorder(shop, "hang", "payment.refunded", gate(shop)) +
               recorder(shop, "page", "alert", gate(shop)) + recorder(shop, "ship", "order.paid"))
     shop.send_together([event for n in range(4) for event in (session(f"pi_{n}", f"o{n}"), refund(f"pi_{n}", "a", 100))])
@@ -139,7 +141,7 @@ def hanging_handlers_starve_neither_jobs_nor_upkeep(shop):
     wait_until(lambda: len(seen(shop, "ship")) == 2, "the waiting and the spooled payment to be fulfilled", 40)
 
 
-def one_orders_queue_costs_no_more_than_its_length(shop):
+def test_one_orders_queue_costs_no_more_than_its_length(shop):
     shop.open("stripe", handler="[handler h]\ntopics = payment.refunded\nsql = public.note", serve=False, table=ORDERS_TABLE + """;
         CREATE TABLE notes (place serial, item integer);
         CREATE FUNCTION note(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO notes (item) VALUES ((job->>'n')::integer) $$""")
@@ -156,7 +158,7 @@ def _few_runs_were_read(shop, jobs):
     assert rows_read < 60 * jobs, f"{rows_read} rows were read"
 
 
-def backlog_is_read_once_though_the_statistics_are_of_an_idle_queue(shop):
+def test_backlog_is_read_once_though_the_statistics_are_of_an_idle_queue(shop):
     shop.open("stripe", handler="[handler h]\ntopics = order.paid\nsql = public.note", serve=False,
               table=ORDERS_TABLE + "; CREATE FUNCTION note(jsonb) RETURNS void LANGUAGE sql AS ''")
     for first in (1, 5001):
@@ -166,7 +168,7 @@ def backlog_is_read_once_though_the_statistics_are_of_an_idle_queue(shop):
     _few_runs_were_read(shop, 10000)
 
 
-def repeated_batch_sends_its_body_once(shop):
+def test_repeated_batch_sends_its_body_once(shop):
     shop.open(extra=source("gocardless"), serve=False)
     relay = shop.postgres.relay()
     shop.config.write_text(shop.config.read_text().replace(shop.postgres.url(shop.database), f"postgresql://shop@127.0.0.1:{relay.port}/{shop.database}"))
@@ -180,7 +182,7 @@ def repeated_batch_sends_its_body_once(shop):
     relay.close()
 
 
-def unsigned_body_takes_bounded_memory(shop):
+def test_unsigned_body_takes_bounded_memory(shop):
     shop.build = RELEASE_BUILD  # the sanitizers have memory of their own
     _serve(shop.open(extra=source("adyen"), serve=False), 1)
     for piece in (b"{}", b"[]", b"1", b'""', b"1.5", b'{"a":{"b":{}}}', b"[[[[1]]]]"):
@@ -190,7 +192,7 @@ def unsigned_body_takes_bounded_memory(shop):
     shop.send(adyen(*(adyen_item("REPORT_AVAILABLE", f"p{n}", 0) for n in range(300))))
 
 
-def lack_of_memory_is_never_answered_200(shop):
+def test_lack_of_memory_is_never_answered_200(shop):
     shop.build = RELEASE_BUILD
     _serve(shop.open("stripe", serve=False), 1)
     for spare in range(1, 9):
@@ -204,7 +206,7 @@ def lack_of_memory_is_never_answered_200(shop):
     assert len(_paid(shop)) < 8, "the memory never ran out"
 
 
-def output_in_any_script_is_recorded_in_latin1(shop):
+def test_output_in_any_script_is_recorded_in_latin1(shop):
     shop.open("qvard", handler=recorder(shop, "ship", "order.paid", "echo '✓ да'"), serve=False)
     shop.postgres.sql("postgres", f"DROP DATABASE {shop.database}; CREATE DATABASE {shop.database} OWNER shop ENCODING LATIN1 TEMPLATE template0", role="admin")
     shop.sql(ORDERS_TABLE)
@@ -215,7 +217,7 @@ def output_in_any_script_is_recorded_in_latin1(shop):
     same(shop.sql("SELECT outcome, left(output, 4) FROM paidonce.attempts"), r"done|\342", "the attempt")
 
 
-def many_distinct_faults_do_not_flood_the_log(shop):
+def test_many_distinct_faults_do_not_flood_the_log(shop):
     shop.open("qvard", serve=False)
     for n in range(150):
         (shop.dir / f"spool/qvard-{n:032}.request").write_text("damaged")
@@ -223,7 +225,7 @@ def many_distinct_faults_do_not_flood_the_log(shop):
     same((len(told), len(set(told)), "not printed" in told[-1]), (101, 101, True), "lines")
 
 
-def payments_can_be_swapped_at_the_same_time(shop):
+def test_payments_can_be_swapped_at_the_same_time(shop):
     _orders(shop.open("stripe"), "a", "b")
     shop.sql("UPDATE orders SET state = 'cancelled'")
     shop.send_together([session("pa", "a"), session("pb", "b")])
@@ -235,19 +237,19 @@ def payments_can_be_swapped_at_the_same_time(shop):
     assert not any("deadlock" in text for text in told), told
 
 
-def health_fails_while_the_database_is_read_only(shop):
+def test_health_fails_while_the_database_is_read_only(shop):
     shop.open("qvard", serve=False).sql(f"ALTER DATABASE {shop.database} SET default_transaction_read_only = on")
     _serve(shop, 1)
     same((shop.status(qvard("o1")), shop.request("health", method="GET")[0]), (503, 503), "a delivery, and health")
     assert "FAIL writes: the database is read-only" in shop.cli("check", expect=1)
 
 
-def health_fails_while_the_databases_disk_is_full(shop):
+def test_health_fails_while_the_databases_disk_is_full(shop):
     shop.open("qvard", serve=False)
     disk = shop.dir / "disk"
     disk.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size=32m,mode=700,uid={shop.postgres.dir.stat().st_uid}", "disk", disk], capture_output=True).returncode:
-        raise Skipped("this user may not mount a small file system")
+        pytest.skip("this user may not mount a small file system")
     try:
         shop.postgres.sql("postgres", f"CREATE TABLESPACE small LOCATION '{disk}'; ALTER DATABASE {shop.database} SET TABLESPACE small", role="admin")
         _serve(shop, 1)
@@ -262,7 +264,7 @@ def health_fails_while_the_databases_disk_is_full(shop):
         subprocess.run(["umount", "-l", disk], check=True)
 
 
-def trigger_that_skips_the_update_in_silence_is_a_refusal(shop):
+def test_trigger_that_skips_the_update_in_silence_is_a_refusal(shop):
     shop.open("qvard", table=ORDERS_TABLE + """; CREATE FUNCTION quiet() RETURNS trigger LANGUAGE plpgsql AS
         $$BEGIN IF NEW.id = 'null' THEN RETURN NULL; END IF; RETURN OLD; END$$;
         CREATE TRIGGER quiet BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION quiet()""")
@@ -276,7 +278,7 @@ def trigger_that_skips_the_update_in_silence_is_a_refusal(shop):
     same((reasons(shop), shop.sql("SELECT DISTINCT state FROM orders"), shop.count("outbox")), ([], "paid", 2), "without the trigger")
 
 
-def row_on_which_the_mapping_fails_keeps_no_other_waiting(shop):
+def test_row_on_which_the_mapping_fails_keeps_no_other_waiting(shop):
     shop.open("qvard", table="CREATE TABLE orders (id text PRIMARY KEY, state text, total text, currency text, test text)",
               orders=ORDERS_SECTION + "where = NOT o.test::boolean\n")
     same([shop.send(qvard(order)) for order in ("bad test", "bad total", "good")], ["unknown_order"] * 3, "before their orders")

@@ -28,7 +28,7 @@ def speak_fastcgi(shop, event, **signing):
         return int(link.makefile("rb").read().partition(b"Status: ")[2][:3])
 
 
-def slow_sender_is_cut_off_and_frees_the_worker(shop):
+def test_slow_sender_is_cut_off_and_frees_the_worker(shop):
     shop.open("qvard", serve=False).start_pool(1)
     slow = qvard("o1")
     slow.body += b" " * 10000
@@ -47,7 +47,7 @@ def slow_sender_is_cut_off_and_frees_the_worker(shop):
         same((speak_fastcgi(shop, qvard("o2")), shop.count("events")), (200, 1), "the next request")
 
 
-def flood_of_bad_signatures_reaches_neither_database_nor_disk(shop):
+def test_flood_of_bad_signatures_reaches_neither_database_nor_disk(shop):
     shop.open("qvard", serve=False, extra=f"[http]\nlog = {shop.dir}/deliveries.log").start_pool(1)
     same({speak_fastcgi(shop, qvard(f"o{n}"), secret="other") for n in range(3000)}, {400}, "statuses")
     same(shop.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'"), "1", "connections")
@@ -57,7 +57,7 @@ def flood_of_bad_signatures_reaches_neither_database_nor_disk(shop):
     same(json.loads(shop.cli("status", "--json"))["rejections"][0]["total"], 3000, "the count")
 
 
-def long_run_leaks_no_memory_and_no_descriptor(shop):
+def test_long_run_leaks_no_memory_and_no_descriptor(shop):
     """REQUESTS=100000 makes it long. Every case also runs under LeakSanitizer; this finds what stays reachable."""
     shop.open("stripe", serve=False).start_pool(0)
     worker = shop.spawn(RELEASE_BUILD / "paidonce.fcgi", stdin=shop.listener)
@@ -76,7 +76,7 @@ def long_run_leaks_no_memory_and_no_descriptor(shop):
     assert kb - kb_before <= 96 and fds <= fds_before + 1, (kb_before, kb, fds_before, fds)
 
 
-def input_past_a_limit_is_refused_with_its_cause(shop):
+def test_input_past_a_limit_is_refused_with_its_cause(shop):
     shop.open("qvard", "stripe", extra=source("gocardless"))
     deep, crowded = qvard("o1"), session("pi_1", "o1")
     deep.body = b"[" * 500000

@@ -11,7 +11,7 @@ from senders import intent, qvard, session
 ORDERS = "INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 600) n"
 
 
-def responders_role_can_only_hand_in_events(shop):
+def test_responders_role_can_only_hand_in_events(shop):
     shop.open("qvard").order("o1")
     role = new_role(shop, "hooks")
     shop.cli("grant", "responder", role)
@@ -23,7 +23,7 @@ def responders_role_can_only_hand_in_events(shop):
         assert is_denied(shop, role, query), query
 
 
-def two_pools_share_one_database(shop):
+def test_two_pools_share_one_database(shop):
     shop.open("stripe").sql(ORDERS)
     with contextlib.closing(Shop(shop.postgres)) as other, ThreadPoolExecutor(2) as pool:
         (other.dir / "spool").mkdir(mode=0o700)
@@ -38,7 +38,7 @@ def two_pools_share_one_database(shop):
     same((decisions.count("applied"), decisions.count("duplicate"), len(shop.jobs()), shop.net()), (200, 400, 200, 2000), "the end")
 
 
-def everything_works_through_pgbouncer_in_transaction_mode(shop):
+def test_everything_works_through_pgbouncer_in_transaction_mode(shop):
     shop.open("stripe", handler="[handler h]\ntopics = order.paid\nsql = public.ship", table=f"""{ORDERS_TABLE}; {ORDERS}; CREATE TABLE parcels (id text);
               CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO parcels VALUES ($1->>'order_id') $$""")
     port = free_port()
@@ -59,7 +59,7 @@ def everything_works_through_pgbouncer_in_transaction_mode(shop):
         shop.cli(*command)
 
 
-def failover_to_a_synchronous_standby_keeps_every_acknowledged_event(shop):
+def test_failover_to_a_synchronous_standby_keeps_every_acknowledged_event(shop):
     parent = shop.postgres.dir.parent
     with contextlib.closing(Postgres(parent=parent)) as primary, contextlib.closing(Postgres(primary, parent)) as standby:
         primary.sql("postgres", "ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()", role="admin")

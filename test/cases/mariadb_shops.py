@@ -53,7 +53,7 @@ def _open_example(shop):
     return page
 
 
-def example_shop_sells_one_mug_however_often_it_is_told(shop):
+def test_example_shop_sells_one_mug_however_often_it_is_told(shop):
     mariadb, page = _start_mariadb(shop), _open_example(shop)
     mariadb((shop.dir / "schema.sql").read_text())
     with shop.postgres.stopped():
@@ -83,7 +83,7 @@ def example_shop_sells_one_mug_however_often_it_is_told(shop):
     same((mariadb(row), page("return", Cookie=cookie)[2]), ("refunded\tpi_1\t9", "We have refunded 49.90 EUR.\n"), "after a refund")
 
 
-def each_documented_query_registers_the_right_orders(shop):
+def test_each_documented_query_registers_the_right_orders(shop):
     mariadb, queries = _start_mariadb(shop), doc_blocks(ROOT / "docs/shops.md")["sql"]
     shop.open("stripe", orders="", extra=API)
     for (name, awaiting, cancelled), query in zip((("woocommerce", "101", "102"), ("opencart", "1", "2"), ("prestashop", "1", "2")), queries, strict=True):

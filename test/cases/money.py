@@ -70,7 +70,7 @@ def _authorised(*then):
     return lambda p, o: [adyen(adyen_item("AUTHORISATION", p, 1000, o)), *(adyen_about(p, *step) for step in then)]
 
 
-def released_hold_is_no_refund(shop):
+def test_released_hold_is_no_refund(shop):
     _tell(shop,
           Story("the rest of a partial capture", _partial_capture(BEFORE_BASIL, 700, 300), "7", total="7"),
           Story("a rest that is more than the capture", _partial_capture(BEFORE_BASIL, 300, 700), "3", total="3"),
@@ -87,7 +87,7 @@ def released_hold_is_no_refund(shop):
           Story("all is cancelled", _authorised(("CANCELLATION", "c", 1000)), "0", "refunded", "payment_reversed"))
 
 
-def shop_is_told_of_the_true_refund_only(shop):
+def test_shop_is_told_of_the_true_refund_only(shop):
     shop.open("stripe").order("o1", "7")
     for event in _partial_capture(BEFORE_BASIL, 700, 300, 200)("pi_1", "o1"):
         shop.send(event)
@@ -96,7 +96,7 @@ def shop_is_told_of_the_true_refund_only(shop):
     same(shop.sql("SELECT kind, amount FROM paidonce.ledger ORDER BY id").split(), ["payment|7.00", "refund|-2.00"], "entries")
 
 
-def refund_that_equals_a_release_has_a_job_of_its_own(shop):
+def test_refund_that_equals_a_release_has_a_job_of_its_own(shop):
     shop.open("stripe").order("o1", "7")
     paid, release, true_refund, _ = _partial_capture(BEFORE_BASIL, 700, 300, 300)("pi_1", "o1")
     for event in (release, paid, true_refund):
@@ -104,7 +104,7 @@ def refund_that_equals_a_release_has_a_job_of_its_own(shop):
     same((shop.net(), shop.count("outbox", f"event_id = '{true_refund.id}'")), (4, 1), "net, and its jobs")
 
 
-def part_is_not_the_whole(shop):
+def test_part_is_not_the_whole(shop):
     first, second = ("CAPTURE", "a", 400), ("CAPTURE", "b", 600)
     _tell(shop,
           Story("two captures", _authorised(first, second), "10"),
@@ -122,7 +122,7 @@ def part_is_not_the_whole(shop):
               session(p + "a", o, 400), session(p + "b", o, 500, amount_subtotal=600), charge(p + "b", o, 500)], "9"))
 
 
-def ledger_holds_the_money_that_moved(shop):
+def test_ledger_holds_the_money_that_moved(shop):
     def disputed(status, regained, balance):
         return lambda p, o: [session(p, o), dispute(p, "funds_withdrawn", "needs_response", balance=balance),
                              dispute(p, "funds_reinstated", status, regained=regained, balance=balance)]
@@ -153,7 +153,7 @@ def ledger_holds_the_money_that_moved(shop):
               btcpay("InvoiceSettled", p, o), btcpay("InvoiceInvalid", p, o, manuallyMarked=True)], "0", "refunded", "payment_reversed"))
 
 
-def shopify_order_is_read_for_its_totals(shop):
+def test_shopify_order_is_read_for_its_totals(shop):
     three, mixed = [("3.00", "success")], [("1.00", "success"), ("5.00", "failure"), ("1.00", "success")]
 
     def swapped(p, o):
@@ -185,7 +185,7 @@ def shopify_order_is_read_for_its_totals(shop):
           Story("an inquiry", disputed("inquiry", "needs_response", "won"), "10"))
 
 
-def what_counts_is_not_always_what_moved(shop):
+def test_what_counts_is_not_always_what_moved(shop):
     def checkout(subtotal, discount=0, tax=0, shipping=0):
         total = subtotal - discount + tax + shipping
         details = {"amount_discount": discount, "amount_tax": tax, "amount_shipping": shipping}
@@ -221,7 +221,7 @@ def what_counts_is_not_always_what_moved(shop):
           Story("a note beside the reference", lambda p, o: [square(p, reference_id=o, note="thank you")], "10"))
 
 
-def money_under_another_name_is_seen(shop):
+def test_money_under_another_name_is_seen(shop):
     late, short = {"afterExpiration": True, "payment": {"id": "tx-0"}}, [("6.00", "CONFIRMED")]
     _tell(shop,
           Story("expiry", lambda p, o: [coinbase("charge:failed", p, o, "EXPIRED")], "0", "pending"),
@@ -240,7 +240,7 @@ def money_under_another_name_is_seen(shop):
           Story("the shop's own address", lambda p, o: [btcpay("InvoiceSettled", p, o, "https://shop.example/apps/art/posters")], "10"))
 
 
-def ordinary_news_raises_no_alarm(shop):
+def test_ordinary_news_raises_no_alarm(shop):
     _tell(shop,
           Story("a renewal, and its refund", lambda p, o: [
               polar("paid", p, o, reason="subscription_create"),
@@ -252,7 +252,7 @@ def ordinary_news_raises_no_alarm(shop):
           Story("a card check", lambda p, o: [adyen(adyen_item("AUTHORISATION", p, 0, o))], "0", "pending"))
 
 
-def one_cause_is_one_item_even_once_it_is_resolved(shop):
+def test_one_cause_is_one_item_even_once_it_is_resolved(shop):
     def about(refund_id, action):
         shop.send(gocardless({**gocardless_item(action, None), "resource_type": "refunds", "links": {"refund": refund_id}}))
         return shop.count("attention")
@@ -267,7 +267,7 @@ def one_cause_is_one_item_even_once_it_is_resolved(shop):
     same(shop.count("attention", "reason = 'conflict'"), 1, "items for one contradiction")
 
 
-def connected_account_is_shown_until_it_is_admitted(shop):
+def test_connected_account_is_shown_until_it_is_admitted(shop):
     shop.open(extra=f"[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\n# more").order("o1")
     events = [intent("pi_1", "o1", kind="processing"), session("pi_1", "o1"), charge("pi_1"), refund("pi_1", "a", 300)]
     same([shop.send(enveloped(event, account="acct_1")) for event in events], ["ignored"] + ["needs_review"] * 3, "decisions")
@@ -286,7 +286,7 @@ def connected_account_is_shown_until_it_is_admitted(shop):
     assert "name no account" in shop.cli("explain", "stripe", expect=2)
 
 
-def shopify_swap_and_refund_is_shown(shop):
+def test_shopify_swap_and_refund_is_shown(shop):
     shop.open(extra=source("shopify")).order("o1")
     order = json.loads(shopify("1", "o1", "partially_refunded", "20.00", [[("3.00", "success")]], total_outstanding="0.00").body)
     shop.send(shopify("1", "o1", "paid"))
@@ -294,7 +294,7 @@ def shopify_swap_and_refund_is_shown(shop):
     assert "items were removed without a refund" in shop.cli("attention")
 
 
-def attempts_at_one_capture_do_not_add_up(shop):
+def test_attempts_at_one_capture_do_not_add_up(shop):
     (shop.dir / "manual.ini").write_text("[provider]\nformat = 1\nextends = adyen\n[rule authorised]\ntype = AUTHORISATION\nfact = pending\n"
                                          "payment = /pspReference\norder = /merchantReference\n")
     shop.open(extra=source("adyen").replace("provider = adyen", "provider = manual.ini")).order("o1")
@@ -304,14 +304,14 @@ def attempts_at_one_capture_do_not_add_up(shop):
     same((shop.state("o1"), shop.net(), shop.count("outbox")), ("pending", 5, 0), "half of the total, at the third attempt")
 
 
-def failed_refund_of_a_payment_that_was_taken_back_is_shown(shop):
+def test_failed_refund_of_a_payment_that_was_taken_back_is_shown(shop):
     shop.open(extra=source("adyen")).order("o1")
     for event in _authorised(("CANCEL_OR_REFUND", "r", 1000), ("REFUND_FAILED", "r", 1000))("p1", "o1"):
         shop.send(event)
     assert "if the money is here again" in shop.cli("attention")
 
 
-def file_does_not_decide_whether_a_failure_came_first(shop):
+def test_file_does_not_decide_whether_a_failure_came_first(shop):
     shop.open(extra=source("gocardless")).order("o1")
     shop.send(gocardless(gocardless_item("failed", "p1", "o1", day=3)))
     assert "state_differs p1" in reconcile(shop, "id,status,order,created at\np1,confirmed,o1,2020-01-01\n", "--apply", source="gocardless")
@@ -319,14 +319,14 @@ def file_does_not_decide_whether_a_failure_came_first(shop):
     same((shop.state("o1"), shop.net()), ("paid", 10), "once a person has said so")
 
 
-def payment_that_is_collected_again_asks_a_person(shop):
+def test_payment_that_is_collected_again_asks_a_person(shop):
     shop.open(extra=source("gocardless")).order("o1")
     for day, action in enumerate(("confirmed", "failed", "confirmed"), 1):
         shop.send(gocardless(gocardless_item(action, "p1", "o1", day=day)))
     same(shop.sql("SELECT reason FROM paidonce.attention ORDER BY id").split(), ["payment_reversed", "conflict"], "items")
 
 
-def exponents_are_the_providers(shop):
+def test_exponents_are_the_providers(shop):
     shop.open("stripe")
     for currency, sent, total in [("eur", 59980, "599.80"), ("jpy", 500, "500"), ("isk", 500, "5"), ("kwd", 5120, "5.120")]:
         shop.order(currency, total, currency.upper())

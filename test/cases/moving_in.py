@@ -10,7 +10,7 @@ def _states(shop):
     return shop.sql("SELECT state FROM orders ORDER BY id").split()
 
 
-def what_was_paid_while_watching_is_never_fulfilled(shop):
+def test_what_was_paid_while_watching_is_never_fulfilled(shop):
     shop.open("stripe", orders=ORDERS_SECTION + "watch_only = yes\n", handler=recorder(shop, "all", "order.*, payment.*"))
     for order, state in (("a-missed", "pending"), ("b-agreed", "shipped"), ("c-short", "paid"), ("d-refunded", "paid")):
         shop.order(order, state=state)
@@ -36,7 +36,7 @@ def what_was_paid_while_watching_is_never_fulfilled(shop):
     shop.cli("audit")
 
 
-def history_is_booked_quietly_and_its_later_refunds_are_not(shop):
+def test_history_is_booked_quietly_and_its_later_refunds_are_not(shop):
     shop.open("stripe", handler=recorder(shop, "all", "*"))
     for n, state in enumerate(("shipped", "paid", "pending", "cancelled", "paid")):
         shop.order(f"o{n}", state=state)
@@ -55,7 +55,7 @@ def history_is_booked_quietly_and_its_later_refunds_are_not(shop):
     same(seen(shop, "all", "topic", "order_id"), [("payment.refunded", "o3")], "a later refund")
 
 
-def backlog_is_warned_of_before_a_late_handler_ships_it(shop):
+def test_backlog_is_warned_of_before_a_late_handler_ships_it(shop):
     pay(shop.open("qvard", handler="# none"), 3)
     shop.poll()
     shop.config.write_text(shop.config.read_text() + recorder(shop, "ship", "order.paid"))
@@ -66,7 +66,7 @@ def backlog_is_warned_of_before_a_late_handler_ships_it(shop):
     assert seen(shop, "ship") == [] and "backlog" not in shop.cli("check")
 
 
-def order_that_an_import_left_unpaid_is_named_and_can_be_attached(shop):
+def test_order_that_an_import_left_unpaid_is_named_and_can_be_attached(shop):
     shop.open("stripe")
     for order in ("whole", "parts"):
         shop.order(order)
@@ -80,7 +80,7 @@ def order_that_an_import_left_unpaid_is_named_and_can_be_attached(shop):
     shop.cli("audit")
 
 
-def poller_tells_of_a_backlog_and_of_a_mapping_that_is_not_installed(shop):
+def test_poller_tells_of_a_backlog_and_of_a_mapping_that_is_not_installed(shop):
     pay(shop.open("qvard", handler="# none"), 3)
     same(shop.run("paidonce-outbox").stderr, b"", "an ordinary pass")
     shop.sql("UPDATE paidonce.outbox_runs SET run_at = now() - interval '30 days'")

@@ -34,7 +34,7 @@ def _ends_well(shop, server, open_items=()):
     assert "Would change: 0; could not be checked: 0" in shop.cli("reprocess", "--recheck")
 
 
-def mollie_classic(shop):
+def test_mollie_classic(shop):
     with api("mollie") as server:
         shop.open(extra=server.section.replace(f"secret = {SECRET}", ""))
 
@@ -63,7 +63,7 @@ def mollie_classic(shop):
         _ends_well(shop, server, ["amount_mismatch", "wrong_mode", "wrong_mode"])
 
 
-def mollie_signed_and_classic_are_the_same_money(shop):
+def test_mollie_signed_and_classic_are_the_same_money(shop):
     def event(kind, entity=None, **more):
         return notices.mollie_signed({"resource": "event", "id": f"event_{kind}{len(more)}", "type": kind, "createdAt": "2026-03-01T10:00:00.0Z",
                                       **({"entityId": entity["id"], "_embedded": {"entity": entity}} if entity else {}), **more})
@@ -85,7 +85,7 @@ def mollie_signed_and_classic_are_the_same_money(shop):
         _ends_well(shop, server, ["review"])
 
 
-def yookassa(shop):
+def test_yookassa(shop):
     name, refund_name = "2f1a7b3c-000f-5000-9000-1b68e7b15f3f", "2f1a7c00-0015-5000-8000-1d2b3c4d5e6f"
     payment = {"id": name, "status": "waiting_for_capture", "paid": True, "amount": money("990.00", "RUB"), "test": False,
                "created_at": "2026-03-01T10:00:00.123Z", "metadata": {"order_id": "o1"}}
@@ -105,7 +105,7 @@ def yookassa(shop):
         _ends_well(shop, server)
 
 
-def mercado_pago(shop):
+def test_mercado_pago(shop):
     payment = {"id": 90000001001, "status": "in_process", "external_reference": "o1", "transaction_amount": 100.1, "currency_id": "BRL", "live_mode": True,
                "transaction_amount_refunded": 0, "refunds": [], "date_created": "2026-03-01T10:00:00.000-04:00", "date_approved": None}
     with api("mercado-pago") as server:
@@ -136,7 +136,7 @@ def mercado_pago(shop):
         _ends_well(shop, server)
 
 
-def midtrans(shop):
+def test_midtrans(shop):
     with api("midtrans") as server:
         shop.open(extra=server.section)
 
@@ -164,7 +164,7 @@ def midtrans(shop):
         _ends_well(shop, server, ["payment_reversed"])
 
 
-def midtrans_books_each_entry_once_whatever_the_status_calls_it(shop):
+def test_midtrans_books_each_entry_once_whatever_the_status_calls_it(shop):
     with api("midtrans") as server:
         shop.open(extra=server.section)
         for order, statuses in (("o1", ["partial_chargeback", "partial_refund", "partial_chargeback", "refund"]),
@@ -178,7 +178,7 @@ def midtrans_books_each_entry_once_whatever_the_status_calls_it(shop):
         _ends_well(shop, server, ["review"] * 2)
 
 
-def flutterwave(shop):
+def test_flutterwave(shop):
     def answer(**data):
         return {"status": "success", "data": data}
 
@@ -215,7 +215,7 @@ def flutterwave(shop):
         _ends_well(shop, server)
 
 
-def xendit(shop):
+def test_xendit(shop):
     invoice = {"id": "65f0c0ffee", "external_id": "o1", "amount": 150000, "currency": "IDR", "updated": "2026-03-01T10:00:00.000Z"}
     with api("xendit") as server:
         shop.open(extra=server.section).order("o1", 150000, "IDR")
@@ -236,7 +236,7 @@ def xendit(shop):
         _ends_well(shop, server)
 
 
-def xendit_knows_an_invoices_payment_under_either_id_and_shows_what_it_cannot_book(shop):
+def test_xendit_knows_an_invoices_payment_under_either_id_and_shows_what_it_cannot_book(shop):
     def tell(event, path, **data):
         _tell(shop, server, notices.xendit({"event": event, "data": data} if event else data), f"{path}/{data['id']}", {"currency": "IDR", **data})
 
@@ -252,7 +252,7 @@ def xendit_knows_an_invoices_payment_under_either_id_and_shows_what_it_cannot_bo
         _ends_well(shop, server, ["review"] * 2)
 
 
-def commands_work_from_each_file(shop):
+def test_commands_work_from_each_file(shop):
     shop.configure("")
     url = shop.postgres.url(shop.database)
     (shop.dir / "secret").write_text(SECRET)
@@ -278,7 +278,7 @@ def commands_work_from_each_file(shop):
             assert "api_key" in shop.cli("probe", provider, hook, expect=1)
 
 
-def explain_reads_a_notice_an_answer_and_a_stored_body(shop):
+def test_explain_reads_a_notice_an_answer_and_a_stored_body(shop):
     with api("mollie") as server:
         shop.open(extra=server.section + "[source pago]\nprovider = mercado-pago\n" + f"secret = {SECRET}\napi_key = {notices.KEY}\n"
                   + f"api_url = {server.url}\n").order("o1")

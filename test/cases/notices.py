@@ -25,7 +25,7 @@ def _hurry(shop):
     shop.sql("UPDATE paidonce.notices SET due_at = now(); UPDATE paidonce.notice_lanes SET paused_until = now()")
 
 
-def only_an_id_of_the_right_form_is_stored_and_only_once(shop):
+def test_only_an_id_of_the_right_form_is_stored_and_only_once(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         bad = ["tr_", "tr_..%2F..%2Fv2%2Frefunds", "tr_a%3Fx", "tr_a%0A", "tr_a%00b", "tr_%FF", "tr_" + "a" * 61, "", "x", "%zz"]
@@ -38,7 +38,7 @@ def only_an_id_of_the_right_form_is_stored_and_only_once(shop):
         assert "1 dropped" in shop.cli("status") and 'paidonce_notices_dropped_total{source="mollie"} 1' in shop.cli("metrics")
 
 
-def notice_that_comes_during_its_fetch_is_fetched_again(shop):
+def test_notice_that_comes_during_its_fetch_is_fetched_again(shop):
     with api("mollie") as server:
         shop.open(extra=server.section).order("o1")
         asked, go = threading.Event(), threading.Event()
@@ -53,7 +53,7 @@ def notice_that_comes_during_its_fetch_is_fetched_again(shop):
         same(len(server.fetches()), 2, "fetches")
 
 
-def fetch_that_was_cut_off_is_made_again(shop):
+def test_fetch_that_was_cut_off_is_made_again(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         decide(shop, _paid(shop, server, "o1"))
@@ -66,7 +66,7 @@ def fetch_that_was_cut_off_is_made_again(shop):
         same(shop.state("o1"), "paid", "state")
 
 
-def failing_fetch_is_retried_and_shown_until_it_works(shop):
+def test_failing_fetch_is_retried_and_shown_until_it_works(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         decide(shop, _paid(shop, server, "o1"))
@@ -88,7 +88,7 @@ def failing_fetch_is_retried_and_shown_until_it_works(shop):
         same((shop.state("o1"), reasons(shop), _conditions(shop)), ("paid", [], []), "once it works")
 
 
-def notice_outlasts_a_configuration_that_cannot_fetch_it(shop):
+def test_notice_outlasts_a_configuration_that_cannot_fetch_it(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         decide(shop, _paid(shop, server, "o1"))
@@ -110,7 +110,7 @@ def notice_outlasts_a_configuration_that_cannot_fetch_it(shop):
         same((shop.state("o1"), len(server.fetches()), _conditions(shop)), ("paid", 1, []), "the order, the fetches and the conditions")
 
 
-def only_a_person_ends_a_notice_that_keeps_failing(shop):
+def test_only_a_person_ends_a_notice_that_keeps_failing(shop):
     def age_and_try():
         shop.sql("UPDATE paidonce.notices SET failing_since = now() - interval '4 days', due_at = now()")
         shop.poll(expect=1)
@@ -125,7 +125,7 @@ def only_a_person_ends_a_notice_that_keeps_failing(shop):
         same(age_and_try(), (0, []), "once resolved")
 
 
-def api_that_asks_for_a_pause_gets_it(shop):
+def test_api_that_asks_for_a_pause_gets_it(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         server.objects["/v2/payments/tr_1"] = (429, {}, {"Retry-After": "15"})
@@ -136,7 +136,7 @@ def api_that_asks_for_a_pause_gets_it(shop):
         same(server.fetches(), ["/v2/payments/tr_1"], "fetches")
 
 
-def signed_id_that_the_api_does_not_know_yet_is_asked_for_thrice(shop):
+def test_signed_id_that_the_api_does_not_know_yet_is_asked_for_thrice(shop):
     for provider, request in (("midtrans", notices.midtrans("o1")), ("flutterwave", notices.flutterwave({"event": "charge.completed", "data": {"id": 1}}))):
         with api(provider) as server:
             if provider == "midtrans":
@@ -151,7 +151,7 @@ def signed_id_that_the_api_does_not_know_yet_is_asked_for_thrice(shop):
             same((len(server.fetches()), shop.count("notices"), _conditions(shop)), (3, 0, []), provider)
 
 
-def api_that_is_behind_its_notice_is_asked_again(shop):
+def test_api_that_is_behind_its_notice_is_asked_again(shop):
     def later():
         _hurry(shop)
         shop.poll()
@@ -176,7 +176,7 @@ def api_that_is_behind_its_notice_is_asked_again(shop):
         same([server.fetches().count(f"/v2/payments/tr_o{n}") for n in (1, 2, 3)], [2, 3, 1], "fetches")
 
 
-def key_of_another_account_is_shown_and_loses_no_signed_notice(shop):
+def test_key_of_another_account_is_shown_and_loses_no_signed_notice(shop):
     with api("xendit") as server:
         shop.open(extra=server.section)
         for n in range(3):
@@ -192,7 +192,7 @@ def key_of_another_account_is_shown_and_loses_no_signed_notice(shop):
         same((shop.net(), reasons(shop), shop.count("notices")), (30, [], 0), "once the key is right")
 
 
-def hour_of_only_unknown_ids_is_shown_until_one_is_known(shop):
+def test_hour_of_only_unknown_ids_is_shown_until_one_is_known(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         crowd(shop, 6)
@@ -205,7 +205,7 @@ def hour_of_only_unknown_ids_is_shown_until_one_is_known(shop):
             same(reasons(shop), items, "open items")
 
 
-def error_under_http_200_is_a_failure(shop):
+def test_error_under_http_200_is_a_failure(shop):
     with api("midtrans") as server:
         shop.open(extra=server.section)
         server.objects["/v2/o1/status"] = {"status_code": "500", "status_message": "Please retry later."}
@@ -214,7 +214,7 @@ def error_under_http_200_is_a_failure(shop):
         same(shop.count("notices", "failures = 1"), 1, "failing notices")
 
 
-def api_that_hangs_holds_up_no_other_source(shop):
+def test_api_that_hangs_holds_up_no_other_source(shop):
     with api("mollie") as server, api("yookassa") as hanging:
         shop.open(extra=server.section + hanging.section)
         go = threading.Event()
@@ -229,7 +229,7 @@ def api_that_hangs_holds_up_no_other_source(shop):
         go.set()
 
 
-def flood_is_capped_and_real_payments_get_through(shop):
+def test_flood_is_capped_and_real_payments_get_through(shop):
     with api("mollie") as server:
         shop.open(extra=server.section + "fetches_per_second = 1000")
         decide(shop, _paid(shop, server, "known"))
@@ -251,7 +251,7 @@ def flood_is_capped_and_real_payments_get_through(shop):
         assert "notices_flooded" in _conditions(shop)
 
 
-def flood_calls_for_the_list_which_has_what_it_hides(shop):
+def test_flood_calls_for_the_list_which_has_what_it_hides(shop):
     with api("mollie") as server:
         shop.open(extra=server.section + "fetches_per_second = 1000").order("o1")
         shop.poll()
@@ -265,7 +265,7 @@ def flood_calls_for_the_list_which_has_what_it_hides(shop):
         same((shop.state("o1"), shop.fulfilments("o1")), ("paid", 1), "its order")
 
 
-def flood_of_probes_is_a_flood_too(shop):
+def test_flood_of_probes_is_a_flood_too(shop):
     with api("mollie") as server:
         shop.open(extra=server.section + "fetches_per_second = 1000")
         same({decide(shop, mollie(f"paidonce.probe.{n:032x}")) for n in range(150)}, {"noticed"}, "decisions")
@@ -274,7 +274,7 @@ def flood_of_probes_is_a_flood_too(shop):
         same((server.fetches(), "notices_flooded" in _conditions(shop)), ([], True), "fetches, and whether it is seen")
 
 
-def real_id_that_is_repeated_spends_its_own_allowance(shop):
+def test_real_id_that_is_repeated_spends_its_own_allowance(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         for _ in range(3):
@@ -287,14 +287,14 @@ def real_id_that_is_repeated_spends_its_own_allowance(shop):
         same((server.fetches()[3:], shop.state("o2")), (["/v2/payments/tr_o2"], "paid"), "further fetches")
 
 
-def pollers_share_one_pace(shop):
+def test_pollers_share_one_pace(shop):
     shop.open(serve=False)
     crowd(shop, 30, lane="signed")
     slots = shop.sql("BEGIN;" + "SELECT wait_ms FROM paidonce.notice_claim('mollie', 'infinity', 1);" * 30 + "COMMIT").split()
     assert 15000 < int(slots[-1]) <= 29000, slots
 
 
-def outage_spools_unsigned_notices_only_within_their_share(shop):
+def test_outage_spools_unsigned_notices_only_within_their_share(shop):
     with api("mollie") as server:
         shop.open("qvard", extra=server.section).order("q1")
         edit_config(shop, "/spool\n", "/spool\nmax_size = 200 KiB\n")
@@ -311,7 +311,7 @@ def outage_spools_unsigned_notices_only_within_their_share(shop):
         assert shop.log().count("source=mollie") < 70, "the log has a line for each"
 
 
-def spooled_notice_that_finds_no_room_stays_only_if_it_is_signed(shop):
+def test_spooled_notice_that_finds_no_room_stays_only_if_it_is_signed(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         for lane in ("stranger", "signed"):
@@ -327,7 +327,7 @@ def spooled_notice_that_finds_no_room_stays_only_if_it_is_signed(shop):
         same((requests(shop), server.fetches(), shop.state("o1")), ([], ["/v2/payments/tr_o1"], "paid"), "once there is room")
 
 
-def responder_and_console_need_only_their_grants(shop):
+def test_responder_and_console_need_only_their_grants(shop):
     with api("mollie") as server:
         shop.open(extra=server.section)
         own = shop.postgres.url(shop.database)
@@ -340,7 +340,7 @@ def responder_and_console_need_only_their_grants(shop):
             edit_config(shop, shop.postgres.url(shop.database, role), own)
 
 
-def documented_file_fetches_and_a_mended_rule_is_reprocessed(shop):
+def test_documented_file_fetches_and_a_mended_rule_is_reprocessed(shop):
     text = doc_blocks(ROOT / "docs/notices.md")["ini"][-1]
     with api("mollie") as server:
         (shop.dir / "acme.ini").write_text(text.replace("/data/total", "/data/sum"))
@@ -355,7 +355,7 @@ def documented_file_fetches_and_a_mended_rule_is_reprocessed(shop):
         same((shop.state("o1"), shop.net(), reasons(shop), shop.count("outbox", "topic = 'event.payment.paid'")), ("paid", 8, [], 1), "after")
 
 
-def mistakes_in_the_set_up_are_named(shop):
+def test_mistakes_in_the_set_up_are_named(shop):
     text = doc_blocks(ROOT / "docs/notices.md")["ini"][-1]
     shop.configure("")
     head = shop.config.read_text()

@@ -24,7 +24,7 @@ def _get(shop, order_id, token=TOKEN):
     return status, json.loads(body)
 
 
-def order_is_registered_paid_and_read_by_the_least_role(shop):
+def test_order_is_registered_paid_and_read_by_the_least_role(shop):
     role = new_role(_open(shop), "hooks")
     shop.cli("grant", "responder", role)
     owners = shop.config.read_text()
@@ -41,7 +41,7 @@ def order_is_registered_paid_and_read_by_the_least_role(shop):
     shop.cli("audit")
 
 
-def money_that_is_there_settles_the_order_at_once(shop):
+def test_money_that_is_there_settles_the_order_at_once(shop):
     _open(shop)
     for order, first, payments in (("early", None, [400, 600]), ("reopened", {"state": "cancelled"}, [1000]), ("lowered", {"amount": "12"}, [1000])):
         if first:
@@ -52,7 +52,7 @@ def money_that_is_there_settles_the_order_at_once(shop):
     shop.cli("audit")
 
 
-def orders_and_payments_may_race(shop):
+def test_orders_and_payments_may_race(shop):
     _open(shop)
     with ThreadPoolExecutor(8) as pool:
         steps = [pool.submit(*step) for n in range(60) for step in [(_put, shop, ORDER | {"id": f"o{n}"}), (shop.send, intent(f"pi_{n}", f"o{n}"))] * 2]
@@ -61,7 +61,7 @@ def orders_and_payments_may_race(shop):
     same((shop.count("orders", "state = 'paid'"), len(shop.jobs()), reasons(shop)), (60, 60, []), "outcome")
 
 
-def bad_requests_are_told_why_and_change_nothing(shop):
+def test_bad_requests_are_told_why_and_change_nothing(shop):
     _open(shop)
     for order, said in ((b"[]", "one JSON object"), (b"{", "one JSON object"), (ORDER | {"id": ""}, "id"), (ORDER | {"id": "a\0b"}, "id"),
                         (ORDER | {"id": "x" * 256}, "id"), (ORDER | {"amount": "-1"}, "amount"), (ORDER | {"amount": "1,50"}, "amount"),
@@ -80,7 +80,7 @@ def bad_requests_are_told_why_and_change_nothing(shop):
     assert "[api] token: is too short" in told and "hunter2" not in told, told
 
 
-def shops_own_table_is_only_read_and_a_source_may_have_the_name(shop):
+def test_shops_own_table_is_only_read_and_a_source_may_have_the_name(shop):
     shop.open(extra=f"{API}[source orders]\nprovider = qvard\nsecret = {SECRETS['qvard']}").order("o1", "9.999")
     event = qvard("o1")
     event.source = "orders"
@@ -90,7 +90,7 @@ def shops_own_table_is_only_read_and_a_source_may_have_the_name(shop):
     same(_get(shop, "o1")[0], 405, "without [api]")
 
 
-def lowered_total_may_race_with_its_payment(shop):
+def test_lowered_total_may_race_with_its_payment(shop):
     _open(shop)
     with ThreadPoolExecutor(2) as pool:
         for n in range(60):

@@ -9,8 +9,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import web
-from rig import RELEASE_BUILD, ROOT, Skipped, free_port, same, tool, wait_until
+from rig import RELEASE_BUILD, ROOT, free_port, same, tool, wait_until
 from scenes import edit_config
 from senders import SECRETS, qvard, session
 
@@ -40,9 +42,9 @@ def main_job(shop, prefix):
     same((shop.state("o1"), len(shop.jobs())), ("paid", 1), "the end")
 
 
-def clone_installs_and_uninstalls(shop):
+def test_clone_installs_and_uninstalls(shop):
     if not (ROOT / ".git").exists():
-        raise Skipped("this is no git checkout")
+        pytest.skip("this is no git checkout")
     output("git", "clone", "-q", f"file://{ROOT}", shop.dir / "clone")
     make = ["make", "-C", shop.dir / "clone", "-j2", "CFLAGS=-O0", f"DESTDIR={shop.dir}/stage", "PREFIX=/opt/p"]
     output(*make, "install")
@@ -52,7 +54,7 @@ def clone_installs_and_uninstalls(shop):
     same([path for path in (shop.dir / "stage").rglob("*") if path.is_file()], [], "files left")
 
 
-def package_is_clean_hardened_and_works(shop):
+def test_package_is_clean_hardened_and_works(shop):
     package = made("paidonce_*.deb")
     same(output(tool("lintian"), "--allow-root", "--fail-on", "error,warning", package), "", "lintian")
     output("dpkg-deb", "-x", package, shop.dir / "root")
@@ -62,7 +64,7 @@ def package_is_clean_hardened_and_works(shop):
         assert all(mark in elf for mark in ("PIE", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "printf_chk")), program
 
 
-def manuals_name_every_command_flag_and_setting(shop):
+def test_manuals_name_every_command_flag_and_setting(shop):
     shop.configure("")
     good, reference = shop.config.read_text(), (ROOT / "docs/reference.md").read_text()
     manual = (RELEASE_BUILD / "paidonce.1").read_text()
@@ -116,7 +118,7 @@ def hosted(shop, modules, directives="", home=None, user="www-data"):
     same((cron(home, user), shop.sql("SELECT state FROM paidonce.orders")), ("", "shipped"), "the next mail, and the order")
 
 
-def upload_over_a_running_dropin_switches_only_when_whole_and_migrated(shop):
+def test_upload_over_a_running_dropin_switches_only_when_whole_and_migrated(shop):
     home = shop.dir
     unpack(shop, home)
     same(cron(home), "", "the first mail")
@@ -146,7 +148,7 @@ def upload_over_a_running_dropin_switches_only_when_whole_and_migrated(shop):
     assert current.resolve().name in (home / "public_html/paidonce-console/paidonce-console.fcgi").read_text()
 
 
-def build_refuses_to_upgrade_a_postgresql_server(shop):
+def test_build_refuses_to_upgrade_a_postgresql_server(shop):
     shop.script("apt-get", f'case $* in *--simulate*) echo "Inst $UPGRADED [15.1] (15.2 Debian)";; install*) touch {shop.dir}/installed;; esac')
     shop.script("sudo", 'exec "$@"')
     for upgraded, status in (("postgresql-15", 1), ("libpq5", 0)):
@@ -155,7 +157,7 @@ def build_refuses_to_upgrade_a_postgresql_server(shop):
         same((done.returncode, (shop.dir / "installed").exists()), (status, status == 0), upgraded)
 
 
-def dropin_finds_a_web_folder_per_domain_or_says_that_it_found_none(shop):
+def test_dropin_finds_a_web_folder_per_domain_or_says_that_it_found_none(shop):
     unpack(shop, shop.dir)
     (shop.dir / "public_html/hooks/.htaccess").rename(shop.dir / "access")
     assert "no webhook can arrive" in cron(shop.dir)
@@ -165,25 +167,25 @@ def dropin_finds_a_web_folder_per_domain_or_says_that_it_found_none(shop):
     same((cron(shop.dir), (hooks / "paidonce.fcgi").exists()), ("", True), "the mail, and the responder")
 
 
-def dropin_under_cgid(shop):
+def test_dropin_under_cgid(shop):
     hosted(shop, ["cgid"])
 
 
-def dropin_under_fcgid(shop):
+def test_dropin_under_fcgid(shop):
     hosted(shop, ["cgid", "fcgid"])
 
 
-def dropin_under_suexec(shop):
+def test_dropin_under_suexec(shop):
     if os.geteuid() != 0:
-        raise Skipped("suexec needs root")
+        pytest.skip("suexec needs root")
     with tempfile.TemporaryDirectory(dir="/var/www") as home:  # the only place where Debian's suexec runs anything
         os.chmod(home, 0o755)
         hosted(shop, ["cgid", "suexec"], "SuexecUserGroup nobody nogroup", Path(home), "nobody")
 
 
-def dropin_needs_no_library_from_the_host(shop):
+def test_dropin_needs_no_library_from_the_host(shop):
     if os.geteuid() != 0:
-        raise Skipped("chroot needs root")
+        pytest.skip("chroot needs root")
     jail = shop.dir / "jail"
     (jail / "etc").mkdir(parents=True)
     (jail / "etc/hosts").write_text("127.0.0.1 database.example\n")

@@ -4,14 +4,14 @@ from scenes import reasons
 from senders import dispute, intent, refund, session
 
 
-def parts_that_arrive_at_once_settle_once(shop):
+def test_parts_that_arrive_at_once_settle_once(shop):
     shop.open("stripe").sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 30) n")
     decisions = shop.send_together([intent(f"pi_{n}_{k}", f"o{n}", amount) for n in range(1, 31) for k, amount in enumerate((100, 200, 300, 400))])
     same((decisions.count("applied"), shop.count("outbox", "amount = 10"), shop.count("outbox"), reasons(shop)), (30, 30, 30, []), "outcome")
     shop.cli("audit")
 
 
-def parts_count_net_of_their_refunds(shop):
+def test_parts_count_net_of_their_refunds(shop):
     shop.open("stripe").order("o1")
     for event, state, items in (
             (intent("a", "o1", 400), "pending", ["amount_mismatch"]), (refund("a", "1", 100), "pending", ["amount_mismatch"]),
@@ -24,7 +24,7 @@ def parts_count_net_of_their_refunds(shop):
     same(shop.fulfilments("o1"), 1, "fulfilments")
 
 
-def payment_that_is_enough_alone_leaves_a_short_one_flagged(shop):
+def test_payment_that_is_enough_alone_leaves_a_short_one_flagged(shop):
     shop.open("stripe").order("o1")
     for event in (intent("short", "o1", 400), intent("full", "o1"), intent("later", "o1", 600)):
         shop.send(event)
@@ -34,7 +34,7 @@ def payment_that_is_enough_alone_leaves_a_short_one_flagged(shop):
          ("paid", "later|10.00", []), "once the full one is refunded")
 
 
-def payment_may_leave_an_order_whose_parts_are_enough(shop):
+def test_payment_may_leave_an_order_whose_parts_are_enough(shop):
     shop.open("stripe").order("o1")
     shop.order("o2")
     for event in (intent("full", "o1"), intent("first", "o1", 400)):
@@ -47,7 +47,7 @@ def payment_may_leave_an_order_whose_parts_are_enough(shop):
     shop.cli("audit")
 
 
-def parts_that_are_too_much_or_for_a_closed_order_are_flagged(shop):
+def test_parts_that_are_too_much_or_for_a_closed_order_are_flagged(shop):
     shop.open("stripe").order("o1")
     shop.order("closed", state="cancelled")
     for order in ("o1", "closed"):
@@ -60,7 +60,7 @@ def parts_that_are_too_much_or_for_a_closed_order_are_flagged(shop):
     same(shop.count("attention", "order_id = 'o1'"), 0, "once the excess is refunded")
 
 
-def part_whose_money_has_gone_does_not_count_in_silence(shop):
+def test_part_whose_money_has_gone_does_not_count_in_silence(shop):
     shop.open("stripe")
     for order in ("resolved", "charged", "refunded"):
         shop.order(order)
@@ -74,7 +74,7 @@ def part_whose_money_has_gone_does_not_count_in_silence(shop):
     shop.cli("audit")
 
 
-def short_payments_do_not_add_up_if_that_is_turned_off(shop):
+def test_short_payments_do_not_add_up_if_that_is_turned_off(shop):
     shop.open("stripe", orders=ORDERS_SECTION + "part_payments = no\n").order("o1")
     same([shop.send(session(p, "o1", 500)) for p in ("pi_1", "pi_2")], ["amount_mismatch"] * 2, "decisions")
     same((shop.state("o1"), shop.net()), ("pending", 10), "order and ledger")

@@ -15,7 +15,7 @@ def gated(shop, then="exit 0"):
     return f'printf "%s\\0" "$(cat)" >> {shop.dir}/jobs; {gate(shop)}; {then}'
 
 
-def overlapping_runs_share_the_work(shop):
+def test_overlapping_runs_share_the_work(shop):
     pay(shop.open("qvard"), 200)
     for poller in [shop.spawn(BUILD / "paidonce-outbox") for _ in range(3)]:
         ended(poller)
@@ -23,7 +23,7 @@ def overlapping_runs_share_the_work(shop):
     same(shop.count("outbox", "state = 'done'"), 200, "done")
 
 
-def one_bad_job_blocks_no_other(shop):
+def test_one_bad_job_blocks_no_other(shop):
     script = shop.script("picky", "! grep -q '\"o1\"'")
     pay(shop.open("qvard", handler=f"[handler picky]\ntopics = order.paid\nexec = {script}"), 30)
     shop.poll()
@@ -31,7 +31,7 @@ def one_bad_job_blocks_no_other(shop):
     same(shop.sql("SELECT state, attempts FROM paidonce.outbox WHERE order_id = 'o1'"), "pending|1", "the bad job")
 
 
-def job_is_retried_for_three_days_and_then_waits_for_a_person(shop):
+def test_job_is_retried_for_three_days_and_then_waits_for_a_person(shop):
     pay(with_script(shop, f"test -e {shop.dir}/mended"), 1)
     waits = []
     while shop.poll() or shop.count("outbox", "state = 'pending'"):
@@ -52,7 +52,7 @@ def job_is_retried_for_three_days_and_then_waits_for_a_person(shop):
     assert "pending" in shop.cli("jobs", "--state", "late", expect=2)
 
 
-def job_that_kills_its_poller_ends_up_dead(shop):
+def test_job_that_kills_its_poller_ends_up_dead(shop):
     pay(with_script(shop, "grep -q '\"o1\"' && kill -9 $PPID; true", "[outbox]\nmax_attempts = 3"), 5)
     for status in (1, 1, 1, 0):
         shop.poll(expect=status)
@@ -61,7 +61,7 @@ def job_that_kills_its_poller_ends_up_dead(shop):
     same((shop.count("attempts", "outcome = 'lost'"), shop.cli("retry", "--dead")), (3, "Jobs due again: 1\n"), "lost attempts")
 
 
-def poller_that_lost_its_lease_cannot_finish(shop):
+def test_poller_that_lost_its_lease_cannot_finish(shop):
     pay(with_script(shop, f'[ "$PAIDONCE_ATTEMPT" = 1 ] || exit 7; {gated(shop)}'), 1)
     stalled = shop.spawn(BUILD / "paidonce-outbox")
     wait_until(shop.jobs, "the first attempt")
@@ -75,7 +75,7 @@ def poller_that_lost_its_lease_cannot_finish(shop):
     assert "lease is lost" in shop.log()
 
 
-def killed_pollers_lose_nothing_and_double_no_sql_effect(shop):
+def test_killed_pollers_lose_nothing_and_double_no_sql_effect(shop):
     script = shop.script("h", f'sleep 0.05; printf "%s\\0" "$(cat)" >> {shop.dir}/jobs; sleep 0.05')
     shop.open("stripe", handler=f"[handler a]\ntopics = order.paid\nsql = public.ship\n[handler b]\ntopics = payment.refunded\nexec = {script}",
               table=ORDERS_TABLE + """; CREATE TABLE parcels (order_id text);
@@ -98,7 +98,7 @@ def killed_pollers_lose_nothing_and_double_no_sql_effect(shop):
     assert shop.count("attempts", "outcome = 'lost'") > 0, "no kill landed within a job"
 
 
-def one_orders_jobs_run_in_sequence_and_other_orders_beside_them(shop):
+def test_one_orders_jobs_run_in_sequence_and_other_orders_beside_them(shop):
     shop.open("stripe", handler=f"[handler h]\ntopics = order.paid, payment.refunded\nexec = {shop.script('h', gated(shop))}\n[outbox]\nconcurrency = 6")
     for n in range(3):
         shop.order(f"o{n}")
@@ -114,7 +114,7 @@ def one_orders_jobs_run_in_sequence_and_other_orders_beside_them(shop):
         same([job["topic"] for job in shop.jobs() if job["order_id"] == f"o{n}"], ["order.paid", "payment.refunded"], "sequence")
 
 
-def concurrency_caps_the_jobs_at_once(shop):
+def test_concurrency_caps_the_jobs_at_once(shop):
     pay(with_script(shop, gated(shop), "[outbox]\nconcurrency = 2"), 5)
     shop.spawn(BUILD / "paidonce-outbox")
     wait_until(lambda: len(shop.jobs()) >= 2, "two at once")
@@ -124,7 +124,7 @@ def concurrency_caps_the_jobs_at_once(shop):
     wait_until(lambda: shop.count("outbox", "state = 'done'") == 5, "the rest")
 
 
-def refund_during_a_failing_attempt_cancels_the_job(shop):
+def test_refund_during_a_failing_attempt_cancels_the_job(shop):
     shop.open("stripe", handler=f"[handler h]\ntopics = order.paid\nexec = {shop.script('h', gated(shop, 'exit 1'))}").order("o1")
     shop.send(session("pi_1", "o1"))
     poller = shop.spawn(BUILD / "paidonce-outbox")
@@ -136,7 +136,7 @@ def refund_during_a_failing_attempt_cancels_the_job(shop):
     shop.cli("audit")
 
 
-def unhandled_job_holds_up_none_and_runs_once_it_has_a_handler(shop):
+def test_unhandled_job_holds_up_none_and_runs_once_it_has_a_handler(shop):
     shop.open("stripe")
     whole = shop.config.read_text()
     shop.config.write_text(whole.replace("order.paid, ", ""))
@@ -151,7 +151,7 @@ def unhandled_job_holds_up_none_and_runs_once_it_has_a_handler(shop):
     wait_until(lambda: len(shop.jobs()) == 2, "the fulfilment")
 
 
-def follow_survives_a_restart_and_finishes_its_job_on_sigterm(shop):
+def test_follow_survives_a_restart_and_finishes_its_job_on_sigterm(shop):
     with_script(shop, gated(shop)).order("o1")
     poller = shop.spawn(BUILD / "paidonce-outbox", "--follow")
     wait_until(lambda: shop.count("heartbeats"), "the poller")
@@ -165,7 +165,7 @@ def follow_survives_a_restart_and_finishes_its_job_on_sigterm(shop):
     same((poller.wait(20), attempts(shop)), (0, ["done|exit 0"]), "the end")
 
 
-def time_budget_ends_a_pass_and_a_follow(shop):
+def test_time_budget_ends_a_pass_and_a_follow(shop):
     pay(with_script(shop, "sleep 0.7", "[outbox]\nconcurrency = 1"), 20)
     shop.run("paidonce-outbox", "--for", "1s", expect=0)
     shop.run("paidonce-outbox", "--follow", "--for", "1s", expect=0)

@@ -28,7 +28,7 @@ def relay(shop, call, body=None, without="", method="POST"):
     return shop.request(call.target, body or call.body, headers, method, prefix="")[::2]
 
 
-def probe_of_every_provider_arrives_and_moves_nothing(shop):
+def test_probe_of_every_provider_arrives_and_moves_nothing(shop):
     names = ["stripe", "qvard", "prepaid", *SIGNERS]
     shop.open(*names[:3], extra="".join(source_of(name) for name in names[3:]))
     for name in names:
@@ -37,7 +37,7 @@ def probe_of_every_provider_arrives_and_moves_nothing(shop):
     assert "not configured" not in shop.cli("status", expect=(0, 1)), "looking for an exposed configuration passed for a stray webhook"
 
 
-def what_answers_in_the_responders_place_is_named(shop):
+def test_what_answers_in_the_responders_place_is_named(shop):
     shop.open("stripe")
     for answer, expected in (
             ((301, b"", {"Location": "https://127.0.0.1/hooks/stripe"}), "redirect: .* to https"),
@@ -48,7 +48,7 @@ def what_answers_in_the_responders_place_is_named(shop):
         through(shop, lambda call: answer, expected)
 
 
-def what_changes_the_request_is_named(shop):
+def test_what_changes_the_request_is_named(shop):
     shop.open("stripe")
     through(shop, lambda call: relay(shop, call, body=json.dumps(json.loads(call.body)).encode()), "changed_body")
     through(shop, lambda call: relay(shop, call, without="Stripe-Signature"), "stripped_header")
@@ -56,7 +56,7 @@ def what_changes_the_request_is_named(shop):
     through(shop, lambda call: time.sleep(4.1) or relay(shop, call), "slow")
 
 
-def wrong_place_secret_clock_and_database_are_named(shop):
+def test_wrong_place_secret_clock_and_database_are_named(shop):
     url = f"http://127.0.0.1:{shop.open('stripe').port}/hooks/"
     assert "no such source" in failures(shop, url + "strpie")[0]
     assert failures(shop, f"http://127.0.0.1:{free_port()}/stripe")[0].startswith("unreachable")
@@ -74,7 +74,7 @@ def wrong_place_secret_clock_and_database_are_named(shop):
     through(shop, lambda call: (*relay(shop, call), {"Date": formatdate(time.time() - 900, usegmt=True)}), "clock")
 
 
-def downloadable_configuration_is_named(shop):
+def test_downloadable_configuration_is_named(shop):
     shop.open("stripe")
     with peer(lambda call: relay(shop, call) if call.method == "POST" else (200, shop.config.read_bytes()) if call.path == "/paidonce.ini" else 404) as server:
         same(failures(shop, server.url + "/hooks/stripe"), [f"exposed_configuration: anyone can download {server.url}/paidonce.ini"], "findings")
@@ -87,7 +87,7 @@ def _findings(shop):
     return [" ".join(finding) for finding in found]
 
 
-def check_finds_each_fault_of_the_database(shop):
+def test_check_finds_each_fault_of_the_database(shop):
     shop.open("qvard", serve=False).order("o1")
     same(_findings(shop), ["WARN poller"], "before the first pass")
     shop.poll()
@@ -112,7 +112,7 @@ def check_finds_each_fault_of_the_database(shop):
         same(_findings(shop), ["FAIL database"], "in an outage")
 
 
-def check_finds_each_fault_of_the_host(shop):
+def test_check_finds_each_fault_of_the_host(shop):
     shop.open("qvard", serve=False).poll()
     late = subprocess.run([tool("faketime"), "-f", "-10m", RELEASE_BUILD / "paidonce", "check"], env=shop.env, capture_output=True)
     assert late.returncode == 1 and b"FAIL clock" in late.stdout, late

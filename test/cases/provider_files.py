@@ -81,7 +81,7 @@ def _documented(title):
     return re.search(rf"^#+ {title}\n.*?```ini\n(.*?)```", text, re.S | re.M).group(1)
 
 
-def invented_provider_works_from_its_file_alone(shop):
+def test_invented_provider_works_from_its_file_alone(shop):
     _open(shop, INVENTED).order("o1")
     shop.order("o2")
     same([shop.status(_tally(1, age=age)) for age in (90, -90)], [400, 400], "outside its window")
@@ -93,14 +93,14 @@ def invented_provider_works_from_its_file_alone(shop):
     assert "applied" in shop.cli("send", "own", f"http://127.0.0.1:{shop.port}/hooks/own", "--order", "o3", "--live")
 
 
-def explain_names_rule_and_origin(shop):
+def test_explain_names_rule_and_origin(shop):
     said = _open(shop, INVENTED, serve=False).cli("explain", "own", stdin=_tally(1).body)
     for line in (r"rule +paid \(.*own.ini:\d+\)", "fact +paid", r"amount +10.000 +<- /deal/net \+ /deal/tax", "order +o1"):
         assert re.search(f"^{line}", said, re.M), said
     assert "/deal/net is negative" in shop.cli("explain", "own", stdin=_tally(1, net=-1).body, expect=1)
 
 
-def lists_are_filtered_and_added_up(shop):
+def test_lists_are_filtered_and_added_up(shop):
     _open(shop, INVENTED.replace("/deal/net + /deal/tax", "/deal/legs/*/sum - /deal/tax | /deal/net\nwhere = /deal/legs/*/state is not void"), serve=False)
     for legs, said in (([{"sum": 5000}, {"sum": 1, "state": "void"}, {"sum": "7001"}], "amount +10.001"), ([], "amount +8.000"),
                        ([{"sum": 1, "state": "void"}], "amount +8.000"), ([{"sum": 5000}, {}], "missing in an element"),
@@ -109,7 +109,7 @@ def lists_are_filtered_and_added_up(shop):
         assert re.search(said, printed), printed
 
 
-def part_that_cannot_be_read_is_named_and_never_guessed(shop):
+def test_part_that_cannot_be_read_is_named_and_never_guessed(shop):
     _open(shop, INVENTED, serve=False)
     legs, fee = {"legs": [{"ref": "a"}, {"ref": "b"}]}, "[balance fee]\nkind = fee\nid = /deal/bill\nfee = /deal/tax\ncurrency = \"eur\"\n"
     for old, new, deal, said in (
@@ -126,7 +126,7 @@ def part_that_cannot_be_read_is_named_and_never_guessed(shop):
         assert said in printed, (new, printed)
 
 
-def second_event_that_cannot_be_read_is_shown_until_its_rule_is_mended(shop):
+def test_second_event_that_cannot_be_read_is_shown_until_its_rule_is_mended(shop):
     text = INVENTED + "[rule paid.back]\nbesides = paid\nfact = refund_total\namount = /deal/back\n"
     _open(shop, text.replace("/deal/back", "/deal/stage")).order("o1")
     shop.send(_tally(1, back=3000))
@@ -136,7 +136,7 @@ def second_event_that_cannot_be_read_is_shown_until_its_rule_is_mended(shop):
     same((shop.net(), shop.fulfilments("o1"), reasons(shop)), (7, 1, []), "afterwards")
 
 
-def rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
+def test_rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
     head = "[provider]\nformat = 1\nextends = btcpay\n"
     body = gateways.btcpay("InvoiceSettled", "i1", "o1", manuallyMarked=True).body
     assert "settled.by-hand" in _open(shop, head, serve=False).cli("explain", "own", stdin=body)
@@ -146,7 +146,7 @@ def rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
         assert re.search(rf"^rule +{name} \(.*own.ini.*\nfact +paid$", said, re.M), said
 
 
-def captures_settle_where_an_authorisation_does_not(shop):
+def test_captures_settle_where_an_authorisation_does_not(shop):
     _open(shop, _documented("Manual capture at Adyen"), gateways.ADYEN_KEY).order("o1")
     states = []
     for message in (gateways.adyen(gateways.adyen_item("AUTHORISATION", "p", 1000, "o1")),
@@ -157,7 +157,7 @@ def captures_settle_where_an_authorisation_does_not(shop):
     shop.cli("audit")
 
 
-def fixed_rule_applies_by_resend_or_by_reprocess(shop):
+def test_fixed_rule_applies_by_resend_or_by_reprocess(shop):
     _open(shop, INVENTED.replace("/deal/tax", "/deal/vat").replace("id = /serial", "id = /serial + /what"))
     for n in (1, 2):
         shop.order(f"o{n}")
@@ -174,14 +174,14 @@ def fixed_rule_applies_by_resend_or_by_reprocess(shop):
     shop.cli("audit")
 
 
-def documented_gateway_works(shop):
+def test_documented_gateway_works(shop):
     _open(shop, _documented("A whole file")).order("A-1", "19.99")
     body = b'{"id": "n1", "type": "payment.succeeded", "data": {"payment": "p1", "order": "A-1", "amount": 1999, "currency": "eur"}}'
     same(shop.send(Raw("own", body, {"X-Acme-Signature": "sha256=" + hmac.digest(b"abcd", body, "sha256").hex()})), "applied", "decision")
     same(shop.state("A-1"), "paid", "order")
 
 
-def documented_extension_of_stripe_tops_up_an_account(shop):
+def test_documented_extension_of_stripe_tops_up_an_account(shop):
     _open(shop, _documented("Top-ups by card"), SECRETS["stripe"])
     for payment, step in (("pi_1", 1), ("pi_2", -1)):
         for message in [session(payment, None, 2000, metadata={"account": payment}), refund(payment, "a", 500)][::step]:
@@ -192,7 +192,7 @@ def documented_extension_of_stripe_tops_up_an_account(shop):
     shop.cli("audit")
 
 
-def documented_form_gateway_debits_once(shop):
+def test_documented_form_gateway_debits_once(shop):
     _open(shop, _documented("Another gateway"))
 
     def form(age=0, **fields):
@@ -207,7 +207,7 @@ def documented_form_gateway_debits_once(shop):
     same((shop.net(), shop.count("messages", "status = 'delivered'")), (Decimal("-0.004"), 1), "money and status")
 
 
-def every_mistake_names_file_line_and_remedy(shop):
+def test_every_mistake_names_file_line_and_remedy(shop):
     _open(shop, INVENTED, serve=False)
     for old, new, said in (("format = 1", "format = 2", "only format 1"), ("/deal/ref", "deal/ref", "expected a /pointer"),
                            ("fact = paid", "fact = payed", "must be paid, pending"), ("fact = paid", "fact = paid, refund", "only one"),
@@ -234,7 +234,7 @@ def every_mistake_names_file_line_and_remedy(shop):
         assert said in message and re.search(r"own\.ini:\d+: \[", message), message
 
 
-def printed_provider_is_a_working_file(shop):
+def test_printed_provider_is_a_working_file(shop):
     _open(shop, shop.cli("providers", "stripe"), SECRETS["stripe"]).order("o1")
     paid = session("pi_1", "o1")
     paid.source = "own"

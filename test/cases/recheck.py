@@ -62,7 +62,7 @@ def _standing(shop):
     return {order: f"{state} {Decimal(net).normalize():f}" for order, state, net in (row.split("|") for row in rows.splitlines())}
 
 
-def first_releases_mistakes_are_listed_and_then_corrected(shop):
+def test_first_releases_mistakes_are_listed_and_then_corrected(shop):
     stories = _stories()
     shop.build = first_release()
     _place(shop, stories)
@@ -100,7 +100,7 @@ def first_releases_mistakes_are_listed_and_then_corrected(shop):
     same(shop.count("ledger"), entries, "entries after that, and after every event has come again")
 
 
-def todays_bookings_need_no_correction(shop):
+def test_todays_bookings_need_no_correction(shop):
     stories = _stories()
     _place(shop, stories)
     for _, events, _, _ in stories.values():
@@ -112,7 +112,7 @@ def todays_bookings_need_no_correction(shop):
     shop.cli("audit")
 
 
-def what_a_person_recorded_stays(shop):
+def test_what_a_person_recorded_stays(shop):
     shop.open("stripe").order("o1")
     shop.cli(*"record stripe paid --payment pi_1 --order o1 --amount 10 --currency EUR --reason seen".split())
     shop.send(session("pi_1", "o1", 900))
@@ -120,7 +120,7 @@ def what_a_person_recorded_stays(shop):
     same((shop.cli("reprocess", "stripe", "--recheck", "--apply"), shop.net()), ("Corrected: 0; could not be checked: 0.\n", 8), "result")
 
 
-def named_event_of_a_batch_is_the_only_one_booked(shop):
+def test_named_event_of_a_batch_is_the_only_one_booked(shop):
     """The other's id starts with its own."""
     rules, usual = shop.dir / "own.ini", "[provider]\nformat = 1\nextends = gocardless\n"
     rules.write_text(usual + "[rule confirmed]\ntype = payments:confirmed\nfact = none\n")
@@ -134,7 +134,7 @@ def named_event_of_a_batch_is_the_only_one_booked(shop):
     same(shop.sql(FULFILMENTS), "o1", "what is fulfilled")
 
 
-def payment_with_neither_amount_nor_order_is_listed_too(shop):
+def test_payment_with_neither_amount_nor_order_is_listed_too(shop):
     rules, usual = shop.dir / "own.ini", "[provider]\nformat = 1\nextends = gocardless\n"
     rules.write_text(usual + "[rule confirmed]\ntype = payments:confirmed\nfact = none\n")
     shop.open(extra=source("gocardless").replace("= gocardless", "= own.ini"))
@@ -144,7 +144,7 @@ def payment_with_neither_amount_nor_order_is_listed_too(shop):
     assert "Corrected: 1;" in shop.cli("reprocess", "--recheck", "--apply")
 
 
-def payment_without_all_its_bodies_is_left_alone(shop):
+def test_payment_without_all_its_bodies_is_left_alone(shop):
     shop.open("stripe").order("o1")
     for event in (session("pi_1", "o1"), refund("pi_1", "a", 300)):
         shop.send(event)
@@ -156,7 +156,7 @@ def payment_without_all_its_bodies_is_left_alone(shop):
     assert "name the SOURCE" in shop.cli("reprocess", "--reason", "x", expect=2)
 
 
-def what_a_person_made_good_is_not_made_good_again(shop):
+def test_what_a_person_made_good_is_not_made_good_again(shop):
     shop.build = first_release()
     _place(shop, {"again": ("10",), "coupon": ("10",)})
     for event in (adyen(adyen_item("AUTHORISATION", "again", 1000, "again")), session("coupon", "coupon", 800, amount_subtotal=1000),

@@ -52,7 +52,7 @@ class Stripe:
         return 200, {"object": "list", "data": items[start:end], "has_more": end < len(items)}
 
 
-def stripes_list_is_paged_waited_for_and_resumed(shop):
+def test_stripes_list_is_paged_waited_for_and_resumed(shop):
     events = [session(f"pi_{n}", f"o{n}") for n in range(1, 251)]
     stripe = Stripe(events, trouble={2: (429, b"{}", {"Retry-After": "1"}), 6: (200, b"<html>")})
     with peer(stripe) as server:
@@ -68,7 +68,7 @@ def stripes_list_is_paged_waited_for_and_resumed(shop):
     same((shop.send(events[200]), shop.count("ledger"), shop.count("outbox")), ("duplicate", 251, 250), "the late webhook, and the rows")
 
 
-def poller_reconciles_once_a_day_and_tells(shop):
+def test_poller_reconciles_once_a_day_and_tells(shop):
     with peer(Stripe([session("pi_1", "o1")])) as server:
         with_api(shop, "stripe", server)
         assert b"started: reconciliation_differences of stripe" in shop.run("paidonce-outbox", expect=0).stderr
@@ -81,7 +81,7 @@ def poller_reconciles_once_a_day_and_tells(shop):
         assert b"cover the gap" in shop.run("paidonce-outbox", expect=1).stderr
 
 
-def wrong_key_is_told_and_never_shown(shop):
+def test_wrong_key_is_told_and_never_shown(shop):
     with peer(Stripe([session("pi_1", "o1", live=False)])) as server:
         assert "same mode" in with_api(shop, "stripe", server).cli("reconcile", "stripe", "--api", expect=2)
         shop.config.write_text(shop.config.read_text().replace(KEY, "rk_hunter2"))
@@ -89,7 +89,7 @@ def wrong_key_is_told_and_never_shown(shop):
     assert "started: reconciliation_failing" in told and "check the api_key" in told and "hunter2" not in told, told
 
 
-def qvard_is_asked_about_each_unpaid_order(shop):
+def test_qvard_is_asked_about_each_unpaid_order(shop):
     statuses = {"o1": "completed", "o77": "completed", "a/b?c": "completed", "o3": "partial", "o4": "wait", "o2": None}
 
     def answer(call):
@@ -107,14 +107,14 @@ def qvard_is_asked_about_each_unpaid_order(shop):
     same((shop.send(qvard("o77")), shop.count("events")), ("duplicate", 3), "the late webhook")
 
 
-def shop_that_never_got_a_webhook_is_reconciled_too(shop):
+def test_shop_that_never_got_a_webhook_is_reconciled_too(shop):
     with peer(lambda call: (200, {"id": "o2", "status": "completed"}) if call.path.endswith("/o2") else 404) as server:
         with_api(shop, "qvard", server).sql("DELETE FROM orders WHERE id NOT IN ('o1', 'o2')")
         shop.cli("reconcile", "qvard", "--api", "--apply")
     same((shop.state("o1"), shop.state("o2"), shop.net(), len(server.calls)), ("pending", "paid", 10, 2), "orders, money and calls")
 
 
-def run_that_the_first_release_began_goes_on_from_its_place(shop):
+def test_run_that_the_first_release_began_goes_on_from_its_place(shop):
     events = [session(f"pi_{n}", f"o{n}") for n in (1, 2, 3)]
     with peer(Stripe(events)) as stripe, peer(lambda call: 404) as orders:
         (shop.dir / "mine.ini").write_text("[provider]\nformat = 1\nextends = qvard\n")
@@ -131,7 +131,7 @@ def thin(kind, url):
                                 "created": "2026-09-21T14:13:20Z", "related_object": {"url": url}})
 
 
-def thin_event_is_looked_up_and_counts_once(shop):
+def test_thin_event_is_looked_up_and_counts_once(shop):
     with peer(Stripe(objects=[{**object_of(intent("pi_1", "o1")), "livemode": True}])) as server:
         with_api(shop, "stripe", server)
         for url in ("/v1/payment_intents/pi_1", "/v1/payment_intents/pi_1", "@127.0.0.1/else", "/v1/charges/../account", "/v1/charges/.."):
@@ -142,7 +142,7 @@ def thin_event_is_looked_up_and_counts_once(shop):
     same((shop.state("o1"), len(shop.jobs()), shop.count("attention"), shop.send(intent("pi_1", "o1"))), ("paid", 1, 3, "no_change"), "the end")
 
 
-def connected_account_is_looked_up_in_its_own_name_once_admitted(shop):
+def test_connected_account_is_looked_up_in_its_own_name_once_admitted(shop):
     objects = [{**object_of(intent("pi_1")), "livemode": True}, {**object_of(session("pi_1", "o1")), "status": "complete"}]
     with peer(Stripe(objects=objects)) as server:
         with_api(shop, "stripe", server, "connected_accounts = acct_1")
@@ -155,14 +155,14 @@ def connected_account_is_looked_up_in_its_own_name_once_admitted(shop):
     same((shop.state("o1"), shop.sql("SELECT reason FROM paidonce.attention")), ("paid", "review"), "the end")
 
 
-def intent_without_a_reference_finds_its_session(shop):
+def test_intent_without_a_reference_finds_its_session(shop):
     with peer(Stripe(objects=[{**object_of(session("pi_1", "o1")), "status": "complete"}, object_of(intent("pi_1"))])) as server:
         same(with_api(shop, "stripe", server).send(intent("pi_1")), "unknown_order", "decision")
         shop.poll()
     same((shop.state("o1"), shop.count("ledger"), shop.count("attention")), ("paid", 1, 0), "the end")
 
 
-def refund_totals_that_disagree_are_itemised(shop):
+def test_refund_totals_that_disagree_are_itemised(shop):
     def at(seconds, sent):
         sent.body = sent.body.replace(b"1790000000", b"%d" % (1790000000 + seconds))
         return sent

@@ -13,7 +13,7 @@ def differences(report):
     return sorted(line.split(":")[0] for line in report.splitlines()[:-1])
 
 
-def missed_payment_is_found_and_booked_once(shop):
+def test_missed_payment_is_found_and_booked_once(shop):
     shop.open("qvard")
     for order in ("o1", "o2", "o3"):
         shop.order(order)
@@ -26,7 +26,7 @@ def missed_payment_is_found_and_booked_once(shop):
     reconcile(shop, export, expect=0)
 
 
-def each_kind_of_difference_is_named(shop):
+def test_each_kind_of_difference_is_named(shop):
     shop.open("stripe")
     for n in range(1, 7):
         shop.order(f"o{n}", "1000.00" if n == 2 else "10.00", state="paid" if n == 6 else "pending")
@@ -49,14 +49,14 @@ ch_4,2026-09-22 09:00:00,10.00,10.00,eur,true,Paid,pi_4,o4
     shop.cli("audit")
 
 
-def payment_that_was_refunded_meanwhile_fulfils_nothing(shop):
+def test_payment_that_was_refunded_meanwhile_fulfils_nothing(shop):
     shop.open("stripe").order("o1")
     reconcile(shop, STRIPE + "ch_1,2026-09-21 14:13,10.00,10.00,eur,true,Refunded,pi_1,o1\n", "--apply", source="stripe", expect=0)
     shop.poll()
     same((shop.state("o1"), shop.net(), [job["topic"] for job in shop.jobs()]), ("refunded", 0, ["payment.refunded"]), "the end")
 
 
-def file_from_before_a_refund_failed_does_not_book_it_again(shop):
+def test_file_from_before_a_refund_failed_does_not_book_it_again(shop):
     shop.open("stripe").order("o1")
     for hook in (intent("pi_1", "o1"), charge("pi_1", "o1", kind="refunded", refunded=300), refund("pi_1", "a", 300, "failed", "failed")):
         shop.send(hook)
@@ -65,13 +65,13 @@ def file_from_before_a_refund_failed_does_not_book_it_again(shop):
         same((differences(report), shop.net()), (["refund_missing_here pi_1"], 10), "what is left, and the ledger")
 
 
-def stripe_export_without_the_intent_is_refused(shop):
+def test_stripe_export_without_the_intent_is_refused(shop):
     shop.open("stripe").order("o1")
     assert "PaymentIntent ID" in reconcile(shop, "id,Status,Amount,Currency\nch_1,Paid,10.00,eur\n", "--apply", source="stripe", expect=2)
     same(shop.count("events"), 0, "events")
 
 
-def saved_any_way_it_reads_the_same(shop):
+def test_saved_any_way_it_reads_the_same(shop):
     shop.open("qvard")
     rows = "é1,completed,1234.50,EUR,2026-01-05 14:30\no2,completed,2000,EUR,2026-01-20 09:00\n"
     for saved, *flags in (
@@ -97,7 +97,7 @@ def saved_any_way_it_reads_the_same(shop):
         shop.cli("migrate")
 
 
-def doubtful_file_is_refused_whole_with_line_and_cause(shop):
+def test_doubtful_file_is_refused_whole_with_line_and_cause(shop):
     shop.open("qvard").order("o1")
     good = HEAD + "o1,completed,10,EUR,2026-01-05\n\n"
     for row, said in (("o2,completed,1.234,EUR,", "--decimal"), ("o2,completed,5,EUR,01/02/2026", "--dates"), ("o2,completed,5,EUR,31.04.2026", "not a date"),
@@ -120,7 +120,7 @@ def doubtful_file_is_refused_whole_with_line_and_cause(shop):
     same(shop.count("events"), 0, "events")
 
 
-def file_without_amounts_books_at_the_orders_total(shop):
+def test_file_without_amounts_books_at_the_orders_total(shop):
     shop.open("qvard").order("o1", "19.99")
     reconcile(shop, "id,status\no1,completed\n", "--apply", expect=0)
     same((shop.send(qvard("o1")), shop.net()), ("no_change", Decimal("19.99")), "the late webhook, and the ledger")

@@ -28,7 +28,7 @@ def _tell(shop, provider, story, state, amounts, currency="EUR"):
     return answers
 
 
-def payfast(shop):
+def test_payfast(shop):
     def itn(p, o, status):
         return signers.payfast(m_payment_id=o, pf_payment_id=p, payment_status=status, item_name="Crème ~ 2*3 & more", item_description="",
                                amount_gross="10.00", amount_fee="-0.23", amount_net="9.77")
@@ -49,7 +49,7 @@ def payfast(shop):
     same(shop.send(signers.payfast(pf_payment_id="707", payment_status="FAILED", item_name="A\\B")), "applied", "one that it covers")
 
 
-def robokassa(shop):
+def test_robokassa(shop):
     answers = _tell(shop, "robokassa", lambda p, o: [signers.robokassa("10.000000", o, Shp_user="7", Shp_item="чай")], "paid", ["10"], "RUB")
     same(answers, {("text/plain", b"OK1"), ("text/plain", b"OK2")}, "answers")
     shop.order("A-3", currency="RUB")
@@ -75,7 +75,7 @@ def robokassa(shop):
     same([(status, b"OK" in answer) for status, _, answer in refusals], [(400, False)] * 3 + [(503, False)], "failures")
 
 
-def nowpayments(shop):
+def test_nowpayments(shop):
     def ipn(p, o, status, **more):
         return signers.nowpayments(**{"payment_status": status, "payment_id": int(p), "order_id": o, "price_amount": 10, "price_currency": "eur",
                                       "pay_amount": 0.0005, "actually_paid": 0.0005, "parent_payment_id": None, "order_description": "é/ü",
@@ -94,7 +94,7 @@ def nowpayments(shop):
     same(shop.send(ipn("706", "4", "waiting", pay_amount=123456789012345680000)), "applied", "a double that JavaScript prints as 21 digits")
 
 
-def cryptomus(shop):
+def test_cryptomus(shop):
     def event(p, o, status, kind="payment"):
         return signers.cryptomus(type=kind, uuid=p, order_id=o, amount="10.00000000", payment_amount="11.50000000", is_final=True,
                                  status=status, currency="EUR", payer_currency="USDT", additional_data="https://shop.example/é", txid=None)
@@ -106,7 +106,7 @@ def cryptomus(shop):
     same((shop.state("3"), shop.net(), shop.count("attention", "reason = 'review'")), ("paid", 10, 2), "too much")
 
 
-def checkout_com(shop):
+def test_checkout_com(shop):
     def event(kind, **data):
         return signers.checkout_com({"id": f"evt_{next(serial)}", "type": kind, "created_on": "2026-09-21T14:13:18.1234567Z",
                                      "data": {"currency": "EUR", **data}})
@@ -124,7 +124,7 @@ def checkout_com(shop):
     same((shop.state("3"), shop.net("currency = 'CLP'")), ("paid", 5000), "pesos, which have cents here, and a dispute that was won")
 
 
-def twilio(shop):
+def test_twilio(shop):
     def message(name, **fields):
         return {"MessageSid": name, "AccountSid": "AC1", "From": "+12025550141", "To": "+12025550100", "ToCity": "", **fields}
     shop.open(extra=source("twilio") + source("twilio", "own", "account = fixed\n"))
@@ -146,7 +146,7 @@ def twilio(shop):
     same([deliver(shop, request)[0] for request in (genuine, run_on)], ["applied", "ignored"], "a replay with two fields run together")
 
 
-def telnyx(shop):
+def test_telnyx(shop):
     def event(kind, message, status, cost=None, name="telnyx"):
         return signers.telnyx(shop, {"meta": {"attempt": 1}, "data": {"id": f"{message}-{kind}", "event_type": f"message.{kind}", "payload": {
             "id": message, "messaging_profile_id": "profile", "from": {"phone_number": "+1"}, "to": [{"phone_number": "+2", "status": status}],
@@ -167,7 +167,7 @@ def telnyx(shop):
 GATEWAYS = {"payfast": "ZAR", "robokassa": "RUB", "nowpayments": "EUR", "cryptomus": "EUR", "checkout-com": "EUR", "cloudpayments": "EUR"}
 
 
-def send_and_probe_work_from_each_providers_file(shop):
+def test_send_and_probe_work_from_each_providers_file(shop):
     shop.open(extra="".join(map(source, [*GATEWAYS, "twilio", "telnyx"])) + f"[source own]\nprovider = telnyx\nsecret = {b64(ED25519_PRIVATE)}\n")
     url = f"http://127.0.0.1:{shop.port}/hooks/"
     for name in [*GATEWAYS, "twilio", "own"]:
@@ -186,7 +186,7 @@ def send_and_probe_work_from_each_providers_file(shop):
     assert "openssl genpkey" in shop.cli("send", "telnyx", url + "telnyx", "--account", "acme", "--live", expect=1)
 
 
-def cloudpayments(shop):
+def test_cloudpayments(shop):
     def notice(p, o, **more):
         return signers.cloudpayments(**{"TransactionId": p, "InvoiceId": o, "Amount": "10.00", "Currency": "EUR", "OperationType": "Payment",
                                         "DateTime": "2026-09-21 14:13:18", "TestMode": "0", **more})
@@ -226,7 +226,7 @@ def cloudpayments(shop):
     shop.cli("audit")
 
 
-def init_and_check_work_from_each_providers_file(shop):
+def test_init_and_check_work_from_each_providers_file(shop):
     url = shop.postgres.url(shop.postgres.new_database())
     for name, says, subscribes in (("robokassa", "put password no. 2 into", False), ("twilio", "StatusCallback", False),
                                    ("paypal", "put the webhook's id into", True), ("telnyx", "public key", False)):

@@ -21,7 +21,7 @@ def _cgi(shop, event, body=None, expect=0, **variables):
     return int(done.stdout.split()[1]), done.stderr.decode()
 
 
-def log_has_one_line_per_delivery_and_nothing_secret(shop):
+def test_log_has_one_line_per_delivery_and_nothing_secret(shop):
     shop.open("stripe", "qvard", extra="[http]\nlog = deliveries.log").order("o1")
     paid = session("pi_1", "o1", customer_details={"name": "Private Name"})
     shop.send(paid)
@@ -34,7 +34,7 @@ def log_has_one_line_per_delivery_and_nothing_secret(shop):
                             r"status=200 ms=\d+\.\d", line), line
 
 
-def refusal_is_explained_in_the_log_and_not_to_the_sender(shop):
+def test_refusal_is_explained_in_the_log_and_not_to_the_sender(shop):
     public = "whpk_" + base64.b64encode(bytes(32)).decode()
     shop.open("stripe", extra=f"[source prepaid]\nprovider = prepaid\nsecret = {public}")
     paid, debit, answers = session("pi_1", "o1"), prepaid("message.charged", "acme"), set()
@@ -48,12 +48,12 @@ def refusal_is_explained_in_the_log_and_not_to_the_sender(shop):
     assert SECRETS["stripe"] not in shop.log()
 
 
-def either_secret_verifies_during_rotation(shop):
+def test_either_secret_verifies_during_rotation(shop):
     shop.open(extra="[source qvard]\nprovider = qvard\nsecret = new ;secret\nsecret = " + "old" * 100)
     same([shop.status(qvard("o1"), secret=s) for s in ("new ;secret", "old" * 100, "new")], [200, 200, 400], "statuses")
 
 
-def changed_configuration_holds_at_once_and_a_bad_one_never(shop):
+def test_changed_configuration_holds_at_once_and_a_bad_one_never(shop):
     (shop.dir / "key").write_text("one")
     shop.open(extra="[source qvard]\nprovider = qvard\nsecret_file = key", serve=False)
     shop.start_pool(1)
@@ -75,7 +75,7 @@ def changed_configuration_holds_at_once_and_a_bad_one_never(shop):
     same(accepted(), ["other", "third"], "once it is mended")
 
 
-def sigterm_lets_the_request_finish(shop):
+def test_sigterm_lets_the_request_finish(shop):
     shop.open("qvard", serve=False).order("o1")
     shop.start_pool(2)
     shop.start_lighttpd()
@@ -93,7 +93,7 @@ def sigterm_lets_the_request_finish(shop):
     same([worker.wait(10) for worker in shop.workers], [0, 0], "the busy and the idle worker's status")
 
 
-def worker_starts_while_the_database_is_down(shop):
+def test_worker_starts_while_the_database_is_down(shop):
     shop.open("qvard", serve=False).order("o1")
     with shop.postgres.stopped():
         shop.start_pool(1)
@@ -102,7 +102,7 @@ def worker_starts_while_the_database_is_down(shop):
     same(shop.send(qvard("o1")), "applied", "decision")
 
 
-def worker_with_a_bad_configuration_does_not_start(shop):
+def test_worker_with_a_bad_configuration_does_not_start(shop):
     shop.configure("[source qvard]\nprovider = qvard\n")
     with socket.create_server(("127.0.0.1", 0)) as shop.listener:
         same(shop.start_worker().wait(10), 2, "status")
@@ -110,7 +110,7 @@ def worker_with_a_bad_configuration_does_not_start(shop):
     same((status, "secret: is missing" in log), (503, True), "as CGI")
 
 
-def cgi_takes_only_a_whole_body(shop):
+def test_cgi_takes_only_a_whole_body(shop):
     shop.open("qvard", serve=False, extra="[http]\nmax_body = 1K").order("o1")
     paid = qvard("o1")
     same(_cgi(shop, paid, CONTENT_LENGTH=str(len(paid.body) + 1))[0], 400, "cut short")
@@ -120,7 +120,7 @@ def cgi_takes_only_a_whole_body(shop):
     same(shop.state("o1"), "paid", "the order")
 
 
-def configuration_under_the_document_root_is_refused(shop):
+def test_configuration_under_the_document_root_is_refused(shop):
     shop.open("qvard", serve=False).order("o1")
     status, log = _cgi(shop, qvard("o1"), DOCUMENT_ROOT=f"{shop.dir}/")
     same((status, "move it out" in log), (503, True), "under it")
@@ -128,6 +128,6 @@ def configuration_under_the_document_root_is_refused(shop):
     same(_cgi(shop, qvard("o1"), DOCUMENT_ROOT=f"{shop.dir}/paid")[0], 200, "beside it")
 
 
-def responder_links_no_http_client(shop):
+def test_responder_links_no_http_client(shop):
     linked = subprocess.run(["readelf", "-d", BUILD / "paidonce.fcgi"], capture_output=True, text=True, check=True).stdout
     assert "libpq" in linked and "libcurl" not in linked, linked

@@ -1,11 +1,7 @@
 """Retention and erasure."""
 from rig import same
 from scenes import pay, with_script
-from senders import event, prepaid, qvard, refund, session, stripe
-
-
-def inbound(account, message):
-    return prepaid("message.received", account, message_id=message, to="1", text="my secret", amount="0.01", **{"from": "2"})
+from senders import event, inbound, qvard, refund, session, stripe
 
 
 def _age_everything(shop):
@@ -14,7 +10,7 @@ def _age_everything(shop):
                 UPDATE paidonce.outbox_attempts SET started_at = started_at - interval '2 days'""")
 
 
-def old_bodies_and_output_go_and_keys_stay(shop):
+def test_old_bodies_and_output_go_and_keys_stay(shop):
     pay(with_script(shop, "echo to 1 High Street", "[retention]\nbodies = 1d\nattempt_output = 1d"), 1)
     shop.send_together([qvard(f"x{n}", "wait") for n in range(1100)] + [event("qvard", "", {"status": "completed"})])
     shop.poll()
@@ -29,7 +25,7 @@ def old_bodies_and_output_go_and_keys_stay(shop):
     shop.cli("audit")
 
 
-def message_text_stays_until_its_job_is_done(shop):
+def test_message_text_stays_until_its_job_is_done(shop):
     script = shop.script("h", "! grep -q m2")
     shop.open("prepaid", handler=f"[handler h]\ntopics = message.received\nexec = {script}\n[retention]\nmessage_text = 1d")
     shop.send_together([inbound("acme", "m1"), inbound("acme", "m2")])
@@ -38,7 +34,7 @@ def message_text_stays_until_its_job_is_done(shop):
     same(shop.sql("SELECT message_id FROM paidonce.messages WHERE text IS NOT NULL"), "m2", "text left")
 
 
-def erased_account_stays_erased(shop):
+def test_erased_account_stays_erased(shop):
     first = inbound("acme", "m1")
     shop.open("prepaid").send_together([first, inbound("other", "m2")])
     assert "bodies: 1, messages: 1" in shop.cli("erase", "--account", "acme")
@@ -48,7 +44,7 @@ def erased_account_stays_erased(shop):
     shop.cli("audit")
 
 
-def erased_order_takes_every_body_that_names_it(shop):
+def test_erased_order_takes_every_body_that_names_it(shop):
     shop.open("stripe", handler="[handler h]\ntopics = order.paid\nexec = /bin/echo address")
     for order in ("o1", "o11"):
         shop.order(order)

@@ -14,14 +14,14 @@ def _serve(shop):
     shop.start_lighttpd()
 
 
-def concurrent_runs_install_once(shop):
+def test_concurrent_runs_install_once(shop):
     shop.configure(QVARD)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: shop.cli("migrate"), range(4)))
     same(shop.count("installation"), 1, "installations")
 
 
-def printed_sql_installs_and_repeats(shop):
+def test_printed_sql_installs_and_repeats(shop):
     shop.configure(QVARD + ORDERS_SECTION.replace("paid = paid", "paid = it's $json$ paid"))
     shop.sql(ORDERS_TABLE)
     shop.order("o1")
@@ -34,7 +34,7 @@ def printed_sql_installs_and_repeats(shop):
     shop.cli("migrate")
 
 
-def plain_role_uses_the_schema_that_it_was_given(shop):
+def test_plain_role_uses_the_schema_that_it_was_given(shop):
     shop.configure(QVARD)
     shop.postgres.sql(shop.database, f'ALTER DATABASE {shop.database} OWNER TO admin; CREATE SCHEMA "Pay Once" AUTHORIZATION shop', "admin")
     assert "[database] schema: role shop may not create" in shop.cli("migrate", expect=2)
@@ -47,7 +47,7 @@ def plain_role_uses_the_schema_that_it_was_given(shop):
     shop.cli("audit")
 
 
-def migrate_refuses_another_history(shop):
+def test_migrate_refuses_another_history(shop):
     shop.open("qvard", serve=False)
     shop.sql("CREATE TABLE kept AS TABLE paidonce.migrations")
     for change, said in (("UPDATE paidonce.migrations SET sha256 = 'x' WHERE name = '0003_ledger'", "0003_ledger has another checksum"),
@@ -58,7 +58,7 @@ def migrate_refuses_another_history(shop):
         assert said in shop.cli("migrate", expect=1)
 
 
-def responder_spools_until_the_schema_is_new_enough(shop):
+def test_responder_spools_until_the_schema_is_new_enough(shop):
     shop.configure(QVARD)
     _serve(shop)
     same(shop.status(qvard("o1")), 503, "without a schema")
@@ -71,7 +71,7 @@ def responder_spools_until_the_schema_is_new_enough(shop):
     same((shop.count("events", "via = 'spool'"), shop.send(qvard("o1"))), (2, "duplicate"), "afterwards")
 
 
-def shops_own_table_is_used_as_it_is(shop):
+def test_shops_own_table_is_used_as_it_is(shop):
     shop.open("qvard", table="""
         CREATE TYPE phase AS ENUM ('new', 'settled', 'void');
         CREATE TABLE "Purchase" ("No" integer PRIMARY KEY, phase phase);
@@ -88,14 +88,14 @@ payable = new
     same(shop.sql('SELECT phase FROM "Purchase" ORDER BY "No"').split(), ["settled", "void"], "states")
 
 
-def built_in_orders_table_survives_a_second_migrate(shop):
+def test_built_in_orders_table_survives_a_second_migrate(shop):
     shop.open("qvard", orders="").sql("INSERT INTO paidonce.orders (id, state, amount, currency) VALUES ('o1', 'pending', 5, 'EUR')")
     same(shop.send(qvard("o1")), "applied", "decision")
     shop.run("paidonce", "migrate", expect=0)
     same((shop.send(qvard("o1")), shop.count("orders", "state = 'paid'"), shop.net()), ("duplicate", 1, 5), "afterwards")
 
 
-def mapping_that_does_not_fit_names_its_line(shop):
+def test_mapping_that_does_not_fit_names_its_line(shop):
     shop.configure(ORDERS_SECTION)
     shop.sql("CREATE TYPE phase AS ENUM ('pending', 'paid', 'refunded');"
              "CREATE TABLE orders (id text PRIMARY KEY, state phase, total numeric, currency text, placed date)")
@@ -108,7 +108,7 @@ def mapping_that_does_not_fit_names_its_line(shop):
     same(shop.sql("SELECT count(*) FROM pg_namespace WHERE nspname = 'paidonce'"), "0", "schemas left behind")
 
 
-def ids_of_any_type_are_found_by_their_index(shop):
+def test_ids_of_any_type_are_found_by_their_index(shop):
     one = str(uuid.UUID(int=0xabc))
     shop.open("stripe")
     for kind, filler, own, spelled, strangers in (
@@ -128,7 +128,7 @@ def ids_of_any_type_are_found_by_their_index(shop):
         same(scans.split()[-1], "0|t", f"scans for {kind}")
 
 
-def amounts_in_minor_units_and_a_boolean_state(shop):
+def test_amounts_in_minor_units_and_a_boolean_state(shop):
     shop.open("stripe", "qvard", table="""
         CREATE TABLE orders (id text PRIMARY KEY, paid boolean, cents integer, currency char(4));
         INSERT INTO orders VALUES ('eur', false, 1999, 'eur'), ('jpy', false, 500, 'JPY'), ('kwd', false, 5120, 'KWD')""", orders="""
@@ -147,13 +147,13 @@ currency_column = currency
     same(shop.sql("SELECT amount, currency FROM paidonce.ledger WHERE source = 'qvard'"), "5.120|KWD", "the order's amount")
 
 
-def star_leaves_the_bare_guard(shop):
+def test_star_leaves_the_bare_guard(shop):
     shop.open("qvard", orders=ORDERS_SECTION + "payable = *\n").order("o1", state="whatever")
     shop.order("o2", state="paid")
     same([shop.send(qvard(order)) for order in ("o1", "o2")], ["applied", "already_paid"], "decisions")
 
 
-def shops_triggers_and_alterations_keep_working(shop):
+def test_shops_triggers_and_alterations_keep_working(shop):
     shop.open("stripe", table=ORDERS_TABLE + """;
         CREATE TABLE history (state text);
         CREATE FUNCTION remember() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO history VALUES (NEW.state); RETURN NEW; END $$;
@@ -166,7 +166,7 @@ def shops_triggers_and_alterations_keep_working(shop):
     same(shop.sql("TABLE history").split(), ["paid", "refunded"], "what the trigger saw")
 
 
-def roles_settings_weaken_nothing(shop):
+def test_roles_settings_weaken_nothing(shop):
     shop.open("stripe", serve=False, table=ORDERS_TABLE + """;
         CREATE TABLE seen (settings text);
         CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

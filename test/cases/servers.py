@@ -43,28 +43,28 @@ def _main_job(shop):
     use_order_routes(shop, "new")
 
 
-def pool_behind_lighttpd(shop):
+def test_pool_behind_lighttpd(shop):
     _prepare(shop)
     _start_pool(shop)
     with web.lighttpd(shop, web.shipped(shop, "servers/lighttpd.conf")):
         _main_job(shop)
 
 
-def pool_behind_nginx(shop):
+def test_pool_behind_nginx(shop):
     _prepare(shop)
     _start_pool(shop)
     with web.nginx(shop, web.shipped(shop, "servers/nginx.conf")):
         _main_job(shop)
 
 
-def pool_behind_apache(shop):
+def test_pool_behind_apache(shop):
     _prepare(shop)
     _start_pool(shop)
     with web.apache(shop, ["proxy", "proxy_fcgi"], web.shipped(shop, "servers/apache-pool.conf")):
         _main_job(shop)
 
 
-def pool_reaches_a_database_that_requires_tls(shop):
+def test_pool_reaches_a_database_that_requires_tls(shop):
     """Started as root is, with a HOME that the workers may not read."""
     with contextlib.closing(Postgres(parent=shop.postgres.dir.parent)) as shop.postgres:
         port, data = free_port(), shop.postgres.dir / "data"
@@ -84,19 +84,19 @@ def pool_reaches_a_database_that_requires_tls(shop):
             same(shop.send(qvard("o1")), "applied", "decision")
 
 
-def apache_with_fcgid(shop):
+def test_apache_with_fcgid(shop):
     _prepare(shop)
     with web.apache(shop, ["fcgid"], web.shipped(shop, "servers/apache-fcgid.conf")):
         _main_job(shop)
 
 
-def apache_with_cgi(shop):
+def test_apache_with_cgi(shop):
     _prepare(shop)
     with web.apache(shop, ["cgid"], web.shipped(shop, "servers/apache-cgi.conf")):
         _main_job(shop)
 
 
-def dead_workers_come_back_and_an_upgrade_drops_no_request(shop):
+def test_dead_workers_come_back_and_an_upgrade_drops_no_request(shop):
     _prepare(shop)
     pool = _start_pool(shop)
 
@@ -118,7 +118,7 @@ def dead_workers_come_back_and_an_upgrade_drops_no_request(shop):
         same({delivery.result() for delivery in sending}, {"applied"}, "decisions")
 
 
-def units_verify_and_their_commands_run(shop):
+def test_units_verify_and_their_commands_run(shop):
     _prepare(shop)
     units = []
     for unit in (ROOT / "deploy/systemd").iterdir():
@@ -138,7 +138,7 @@ def units_verify_and_their_commands_run(shop):
     wait_until(lambda: len(shop.jobs()) == 2, "the jobs")
 
 
-def cron_line_fulfils(shop):
+def test_cron_line_fulfils(shop):
     shop.open("qvard").order("o1")
     line = (ROOT / "deploy/servers/crontab").read_text().splitlines()[-1]
     shop.spawn("sh", "-c", "exec " + line.split(maxsplit=5)[5].replace("/usr/bin", str(BUILD)))

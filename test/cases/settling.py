@@ -11,13 +11,13 @@ def _at(event, created):
     return event
 
 
-def only_an_unpaid_order_is_fulfilled(shop):
+def test_only_an_unpaid_order_is_fulfilled(shop):
     shop.open("qvard").sql("INSERT INTO orders VALUES ('o1', NULL, 10, 'EUR'), ('o2', 'paid', 10, 'EUR'), ('o3', 'shipped', 10, 'EUR')")
     same([(shop.send(qvard(order)), shop.state(order), shop.fulfilments(order)) for order in ("o1", "o2", "o3")],
          [("applied", "paid", 1), ("already_paid", "paid", 0), ("not_payable", "shipped", 0)], "decisions, states and jobs")
 
 
-def wrong_money_is_booked_but_settles_nothing(shop):
+def test_wrong_money_is_booked_but_settles_nothing(shop):
     shop.open("stripe").order("o1", "100.00")
     same(shop.send(session("pi_1", "o1", 100)), "amount_mismatch", "too little")
     same(shop.send(session("pi_2", "o1", 10000, currency="usd")), "amount_mismatch", "other currency")
@@ -29,7 +29,7 @@ def wrong_money_is_booked_but_settles_nothing(shop):
     same((shop.count("ledger"), shop.fulfilments("o1")), (4, 1), "rows")
 
 
-def total_is_rounded_half_up_to_its_currency(shop):
+def test_total_is_rounded_half_up_to_its_currency(shop):
     shop.open("stripe", "qvard")
     for n, (total, currency, paid, decision) in enumerate((
             ("55.1999", "EUR", 5520, "applied"), ("55.2001", "EUR", 5520, "applied"), ("55.2049", "EUR", 5520, "applied"),
@@ -42,7 +42,7 @@ def total_is_rounded_half_up_to_its_currency(shop):
     same((shop.sql("SELECT amount FROM paidonce.ledger WHERE source = 'qvard'"), reasons(shop)), ("20.00", ["amount_mismatch"] * 4), "afterwards")
 
 
-def unsettled_orders_payments_are_held_against_its_present_total(shop):
+def test_unsettled_orders_payments_are_held_against_its_present_total(shop):
     shop.open("stripe")
     for order in ("raised", "refunded", "attached"):
         shop.order(order, state="cancelled")
@@ -57,14 +57,14 @@ def unsettled_orders_payments_are_held_against_its_present_total(shop):
     shop.cli("audit")
 
 
-def too_much_settles_and_is_flagged_until_the_excess_is_refunded(shop):
+def test_too_much_settles_and_is_flagged_until_the_excess_is_refunded(shop):
     shop.open("stripe").order("o1")
     same((shop.send(session("pi_1", "o1", 1500)), shop.state("o1"), reasons(shop)), ("applied", "paid", ["overpaid"]), "overpaid")
     shop.send(refund("pi_1", "a", 500))
     same((shop.state("o1"), reasons(shop)), ("paid", []), "after the refund")
 
 
-def settled_order_is_never_settled_again(shop):
+def test_settled_order_is_never_settled_again(shop):
     shop.open("qvard", "stripe").order("o1")
     shop.send(qvard("o1"))
     shop.sql("UPDATE orders SET state = 'shipped'")
@@ -76,7 +76,7 @@ def settled_order_is_never_settled_again(shop):
         same((shop.state("o1"), shop.fulfilments("o1"), shop.count("ledger")), (state, 1, entries), "after another payment")
 
 
-def failed_refund_gives_a_shipped_order_its_state_back(shop):
+def test_failed_refund_gives_a_shipped_order_its_state_back(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1"))
     shop.poll()
@@ -88,7 +88,7 @@ def failed_refund_gives_a_shipped_order_its_state_back(shop):
     same((shop.state("o1"), [job["topic"] for job in shop.jobs()].count("order.paid")), ("shipped", 1), "restored")
 
 
-def failed_refund_leaves_a_shipped_order_shipped(shop):
+def test_failed_refund_leaves_a_shipped_order_shipped(shop):
     shop.open("stripe", orders=ORDERS_SECTION.replace("refunded = refunded", "payable = *")).order("o1")
     shop.send(session("pi_1", "o1"))
     shop.sql("UPDATE orders SET state = 'shipped'")
@@ -97,7 +97,7 @@ def failed_refund_leaves_a_shipped_order_shipped(shop):
     same(shop.state("o1"), "shipped", "the order")
 
 
-def order_that_the_shop_closed_is_not_revived(shop):
+def test_order_that_the_shop_closed_is_not_revived(shop):
     shop.open("stripe").order("cancelled", state="cancelled")
     shop.order("closed")
     for order in ("cancelled", "closed"):
@@ -110,7 +110,7 @@ def order_that_the_shop_closed_is_not_revived(shop):
     shop.cli("audit")
 
 
-def without_a_refunded_state_only_the_job_is_cancelled(shop):
+def test_without_a_refunded_state_only_the_job_is_cancelled(shop):
     shop.open("stripe", orders=ORDERS_SECTION.replace("refunded = refunded\n", ""))
     for order, step in (("o1", 1), ("o2", -1)):
         shop.order(order)
@@ -119,7 +119,7 @@ def without_a_refunded_state_only_the_job_is_cancelled(shop):
         same((shop.state(order), shop.count("outbox", f"state = 'cancelled' AND order_id = '{order}'")), ("paid", 1), order)
 
 
-def contradiction_leaves_the_first_standing(shop):
+def test_contradiction_leaves_the_first_standing(shop):
     shop.open("stripe").order("o1")
     shop.order("o2")
     shop.send(session("pi_1", "o1"))
@@ -128,7 +128,7 @@ def contradiction_leaves_the_first_standing(shop):
     same((shop.state("o2"), shop.net(), reasons(shop)), ("pending", 10, ["conflict", "conflict"]), "afterwards")
 
 
-def total_after_a_failed_refund_asks_a_person_until_it_is_itemised(shop):
+def test_total_after_a_failed_refund_asks_a_person_until_it_is_itemised(shop):
     shop.open("stripe").order("o1")
     for event in (session("pi_1", "o1"), _at(refund("pi_1", "a", 400, kind="failed", status="failed"), 1790000100),
                   _at(charge("pi_1", kind="refunded", refunded=300), 1790000200)):
@@ -138,7 +138,7 @@ def total_after_a_failed_refund_asks_a_person_until_it_is_itemised(shop):
     same((shop.net(), reasons(shop)), (7, []), "once the refund itself arrives")
 
 
-def refund_job_has_one_id_whichever_report_came_first(shop):
+def test_refund_job_has_one_id_whichever_report_came_first(shop):
     shop.open("stripe").order("o1")
     shop.send(refund("pi_1", "a", 300))
     same(reasons(shop), ["unknown_payment"], "before its payment")
@@ -150,7 +150,7 @@ def refund_job_has_one_id_whichever_report_came_first(shop):
     same(reasons(shop), [], "afterwards")
 
 
-def payment_waits_for_its_order(shop):
+def test_payment_waits_for_its_order(shop):
     shop.open("stripe")
     same(shop.send(session("pi_1", "o1")), "unknown_order", "early")
     shop.order("o1")
@@ -158,7 +158,7 @@ def payment_waits_for_its_order(shop):
     same((shop.state("o1"), shop.count("ledger"), len(shop.jobs()), shop.count("attention")), ("paid", 1, 1, 0), "later")
 
 
-def payment_stops_waiting_for_its_order(shop):
+def test_payment_stops_waiting_for_its_order(shop):
     shop.open("stripe", "qvard", orders=ORDERS_SECTION + "wait_for = 1h\n")
     shop.send(session("pi_1", "o1"))
     same((shop.send(qvard("o2")), shop.count("ledger")), ("unknown_order", 1), "a payment without an amount is not booked yet")
@@ -171,7 +171,7 @@ def payment_stops_waiting_for_its_order(shop):
     same(shop.sql("SELECT event_id, amount, amount_basis FROM paidonce.ledger WHERE order_id = 'o2'"), "o2:completed|7.50|order", "late entry")
 
 
-def order_prefix_keeps_shops_apart(shop):
+def test_order_prefix_keeps_shops_apart(shop):
     shop.open(extra=f"[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\norder_prefix = mine-").order("1")
     shop.send(intent("pi_1"))
     same([shop.send(session(p, reference)) for p, reference in (("pi_1", "theirs-1"), ("pi_2", "1"))][1], "unknown_order", "another shop's")
@@ -181,7 +181,7 @@ def order_prefix_keeps_shops_apart(shop):
     same((shop.send(session("pi_3", "mine-1")), shop.state("1")), ("applied", "paid"), "this shop's")
 
 
-def completed_session_is_not_always_paid(shop):
+def test_completed_session_is_not_always_paid(shop):
     shop.open("stripe").order("o1")
     shop.send(session("pi_1", "o1", status="unpaid"))
     shop.send(charge("pi_1", "o1", captured=False))
@@ -189,7 +189,7 @@ def completed_session_is_not_always_paid(shop):
     same(shop.send(session("pi_1", "o1", kind="async_payment_succeeded")), "applied", "when it arrives")
 
 
-def sessions_that_move_no_money(shop):
+def test_sessions_that_move_no_money(shop):
     shop.open("stripe").order("free", "0")
     shop.order("o1")
     for order, decision, fields in (("free", "applied", {"amount": 0, "status": "no_payment_required"}),
@@ -200,14 +200,14 @@ def sessions_that_move_no_money(shop):
     same((shop.state("free"), shop.state("o1"), shop.net()), ("paid", "pending", 0), "orders and money")
 
 
-def thin_event_is_kept_for_a_look_up(shop):
+def test_thin_event_is_kept_for_a_look_up(shop):
     thin = {"id": "evt_thin", "object": "v2.core.event", "type": "v1.payment_intent.succeeded", "livemode": True,
             "created": "2026-03-01T10:00:00.000Z", "related_object": {"id": "pi_1", "url": "/v1/payment_intents/pi_1"}}
     same(shop.open("stripe").send(Event("stripe", "stripe", "", json.dumps(thin).encode())), "ignored", "decision")
     same((shop.count("ledger"), reasons(shop)), (0, ["lookup"]), "rows")
 
 
-def test_installation_takes_no_live_money(shop):
+def test_test_installation_takes_no_live_money(shop):
     shop.open("stripe", serve=False).order("o1")
     shop.config.write_text(shop.config.read_text().replace("[spool]", "mode = test\nschema = trial\n[spool]"))
     shop.cli("migrate")

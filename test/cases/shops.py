@@ -46,7 +46,7 @@ def _settings(text):
     return sorted(line for line in section.splitlines() if line and not line.startswith("#"))
 
 
-def each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
+def test_each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
     sections = re.split(r"^### ", (ROOT / "docs/shops.md").read_text(), flags=re.M)[1:]
     shop.open()
     for name, (orders, row) in SHOPS.items():
@@ -68,7 +68,7 @@ def each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
         shop.cli("audit")
 
 
-def init_refuses_to_guess(shop):
+def test_init_refuses_to_guess(shop):
     for table, said, flags, written in (
             ("(id int PRIMARY KEY, status text CHECK (status IN ('new', 'paid')), total int)", "--amount-unit minor",
              "--amount-unit major", "amount_unit = major"),
@@ -89,7 +89,7 @@ def init_refuses_to_guess(shop):
     assert "--table" in _init(shop, "CREATE TABLE shop_orders (id int); CREATE TABLE invoices (id int)", expect=2)
 
 
-def init_reads_timestamps_and_shows_real_rows(shop):
+def test_init_reads_timestamps_and_shows_real_rows(shop):
     told = _init(shop, """CREATE TABLE purchases (id int PRIMARY KEY, total_cents int, currency text, paid_at timestamp, canceled_at date, deleted_at date);
         INSERT INTO purchases VALUES (1, 500, 'jpy', NULL, NULL, NULL), (2, 1, 'eur', now(), NULL, NULL), (3, 1, 'eur', NULL, now(), NULL),
                                      (0, 1, 'eur', NULL, NULL, now())""")
@@ -99,13 +99,13 @@ def init_reads_timestamps_and_shows_real_rows(shop):
     same(shop.sql("SELECT count(*) FROM pg_proc WHERE proname LIKE 'orders%'"), "0", "functions left behind")
 
 
-def mapping_without_an_amount_is_warned_of(shop):
+def test_mapping_without_an_amount_is_warned_of(shop):
     assert "WARNING: no amount is checked" in _init(shop, "CREATE TABLE orders (id int PRIMARY KEY, paid boolean)", "--amount-column", "none")
     shop.cli("migrate")
     assert "no amount is checked" in shop.cli("check")
 
 
-def setting_that_does_not_compile_is_named(shop):
+def test_setting_that_does_not_compile_is_named(shop):
     shop.configure(ORDERS_SECTION)
     shop.sql(ORDERS_TABLE)
     good = shop.config.read_text().replace("amount_column = total\n", "").replace("currency_column = currency\n", "")
@@ -118,7 +118,7 @@ def setting_that_does_not_compile_is_named(shop):
         assert f"[orders] {line.split()[0]}: " in told and said in told, told
 
 
-def parts_reach_the_assignments_and_on_paid_as_one_payment(shop):
+def test_parts_reach_the_assignments_and_on_paid_as_one_payment(shop):
     shop.open("stripe", "qvard", orders=PAID_AT + "where = o.shop = 1\npayable_if = o.cancelled_at IS NULL\non_paid = note\n", table=PAID_AT_TABLE + """;
         CREATE UNIQUE INDEX ON orders (shop, id); CREATE TABLE notes (job jsonb CHECK (job->>'order_id' <> 'refused'));
         CREATE FUNCTION note(job jsonb) RETURNS void LANGUAGE sql AS 'INSERT INTO notes VALUES (job)';
@@ -131,7 +131,7 @@ def parts_reach_the_assignments_and_on_paid_as_one_payment(shop):
     assert "ok   orders_index" in shop.cli("check", expect=1)
 
 
-def order_that_was_cancelled_after_its_refund_is_not_revived(shop):
+def test_order_that_was_cancelled_after_its_refund_is_not_revived(shop):
     shop.open("stripe", orders=PAID_AT + "payable_if = o.cancelled_at IS NULL\n", table=PAID_AT_TABLE + "; INSERT INTO orders VALUES ('o1', 10, 'EUR')")
     shop.send(intent("a", "o1"))
     shop.send(refund("a", "r", 1000))
@@ -140,7 +140,7 @@ def order_that_was_cancelled_after_its_refund_is_not_revived(shop):
     same((shop.count("outbox", "topic = 'order.paid' AND state = 'cancelled'"), len(reasons(shop))), (1, 1), "the job, and items")
 
 
-def table_that_may_only_be_read_is_settled_once(shop):
+def test_table_that_may_only_be_read_is_settled_once(shop):
     shop.configure(ORDERS_SECTION + f"update = no\n[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\n")
     shop.postgres.sql(shop.database, f"""{ORDERS_TABLE}; GRANT SELECT ON orders TO shop;
                                          INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 20) n""", role="admin")
@@ -152,7 +152,7 @@ def table_that_may_only_be_read_is_settled_once(shop):
     same((decisions.count("applied"), shop.count("outbox"), reasons(shop)), (20, 20, ["already_paid"] * 40), "outcome")
 
 
-def id_of_two_orders_is_refused(shop):
+def test_id_of_two_orders_is_refused(shop):
     shop.open("stripe", table="CREATE TABLE sales (id text, state text, total numeric, currency text); CREATE VIEW orders AS TABLE sales")
     for total in ("10.00", "99.00"):
         shop.order("o1", total)
@@ -166,7 +166,7 @@ def id_of_two_orders_is_refused(shop):
     same((shop.sql("SELECT total FROM orders WHERE state = 'paid'"), reasons(shop)), ("10.00", []), "once `where` tells them apart")
 
 
-def row_security_that_hides_the_orders_is_named(shop):
+def test_row_security_that_hides_the_orders_is_named(shop):
     shop.configure(ORDERS_SECTION)
     shop.postgres.sql(shop.database, f"""{ORDERS_TABLE}; GRANT SELECT, UPDATE ON orders TO shop; INSERT INTO orders VALUES ('o1', 'pending', 10, 'EUR');
         ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY others ON orders TO {new_role(shop, 'other')} USING (true)""", role="admin")
@@ -179,7 +179,7 @@ def row_security_that_hides_the_orders_is_named(shop):
     assert "row-level security hides" in shop.cli("check", expect=1)
 
 
-def documented_on_paid_writes_the_payment_row(shop):
+def test_documented_on_paid_writes_the_payment_row(shop):
     blocks = doc_blocks(ROOT / "docs/orders.md")
     shop.open("stripe", table=(ROOT / "test/data/shops/evershop.sql").read_text() + blocks["sql"][0], orders=blocks["ini"][-1])
     shop.cli("check")
@@ -188,7 +188,7 @@ def documented_on_paid_writes_the_payment_row(shop):
                      WHERE transaction_id = 'pi_1\''''), "processing|stripe_captured|49.9000", "the rows")
 
 
-def on_paid_hears_of_each_payment_that_pays_the_order(shop):
+def test_on_paid_hears_of_each_payment_that_pays_the_order(shop):
     shop.open("stripe", orders=ORDERS_SECTION + "on_paid = note\n", table=ORDERS_TABLE + """; CREATE TABLE notes (payment text);
         CREATE FUNCTION note(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO notes VALUES (job->>'payment_id') $$""").order("o1")
     for event in (refund("a", "r", 1000), intent("a", "o1"), intent("b", "o1"), refund("b", "r", 1000), refund("b", "r", 1000, "failed", "failed")):
@@ -196,13 +196,13 @@ def on_paid_hears_of_each_payment_that_pays_the_order(shop):
     same((shop.sql("TABLE notes").split(), shop.state("o1")), (["a", "b"], "paid"), "the shop's rows")
 
 
-def order_without_items_is_not_paid_by_any_amount(shop):
+def test_order_without_items_is_not_paid_by_any_amount(shop):
     shop.open("stripe", orders=ORDERS_SECTION.replace("amount_column = total", "amount_sql = (SELECT sum(price) FROM items WHERE order_id = o.id)"),
               table=ORDERS_TABLE + "; CREATE TABLE items (order_id text, price numeric)").order("o1")
     same((shop.send(intent("a", "o1", 50)), shop.state("o1")), ("not_payable", "pending"), "0.50")
 
 
-def check_knows_partitions_and_views(shop):
+def test_check_knows_partitions_and_views(shop):
     shop.open("stripe", table="""CREATE TABLE orders (id text, state text, total numeric, currency text, year int DEFAULT 1, PRIMARY KEY (id, year))
                                  PARTITION BY LIST (year); CREATE TABLE rest PARTITION OF orders DEFAULT; CREATE VIEW sums AS
                                  SELECT id, min(state) AS state, sum(total) AS total, min(currency) AS currency FROM orders GROUP BY id;

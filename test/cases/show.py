@@ -9,7 +9,7 @@ def lines(shop, *args):
     return [(line["kind"], line["what"]) for line in json.loads(shop.cli("show", *args, "--json"))["timeline"]]
 
 
-def order_payment_and_event_lead_to_the_same_story(shop):
+def test_order_payment_and_event_lead_to_the_same_story(shop):
     shop.open("stripe").order("o1")
     paid = session("pi_1", "o1")
     for sent in (paid, paid, session("pi_2", "o2")):
@@ -31,19 +31,19 @@ def order_payment_and_event_lead_to_the_same_story(shop):
     assert "in all: refunded\n" in shop.cli("show", "o3")
 
 
-def times_are_in_utc_whatever_the_zone_of_the_database(shop):
+def test_times_are_in_utc_whatever_the_zone_of_the_database(shop):
     shop.open("stripe", serve=False)
     same(shop.sql("SET timezone = 'UTC+3'; SELECT paidonce.utc(to_timestamp(1790000000))"), "2026-09-21T14:13:20Z", "the time")
 
 
-def order_without_a_payment_and_odd_ids(shop):
+def test_order_without_a_payment_and_odd_ids(shop):
     shop.open("qvard", table="CREATE TABLE orders (id int PRIMARY KEY, state text, total numeric, currency text)", orders=ORDERS_SECTION).order("7")
     assert "No delivery" in shop.cli("show", "7") and "no order" in shop.cli("show", "8", expect=1)
     shop.send_together([qvard("007"), qvard("\033[2J")])
     assert "ledger payment" in shop.cli("show", "07") and "\033" not in shop.cli("show", "\033[2J")
 
 
-def account_is_shown_a_page_at_a_time(shop):
+def test_account_is_shown_a_page_at_a_time(shop):
     shop.open("prepaid").send_together([prepaid("message.charged", "acme", message_id=f"m{n}", amount="1") for n in range(70)])
     first = json.loads(shop.cli("show", "acme", "--json"))
     pages = lines(shop, "acme") + lines(shop, "acme", "--before", first["earlier"][0]["before"])

@@ -9,8 +9,10 @@ import shutil
 import struct
 import subprocess
 
+import pytest
+
 import signers
-from rig import ROOT, Skipped, same, tool
+from rig import ROOT, same, tool
 from signers import SECRET, TWILIO_URL, b64, source
 
 SCHEME_ONLY = {"svix": "standard-webhooks", "standard-webhooks-v1a": "standard-webhooks"}
@@ -39,15 +41,15 @@ def _check_vectors(shop, file, url_is_the_requests):
     same(wrong, [], f"wrong verdicts among {len(vectors)}")
 
 
-def every_vector_gets_its_verdict(shop):
+def test_every_vector_gets_its_verdict(shop):
     _check_vectors(shop, "vectors.jsonl", url_is_the_requests=False)
 
 
-def every_further_vector_gets_its_verdict(shop):
+def test_every_further_vector_gets_its_verdict(shop):
     _check_vectors(shop, "vectors-more.jsonl", url_is_the_requests=True)
 
 
-def twilio_signs_the_url_with_or_without_its_port(shop):
+def test_twilio_signs_the_url_with_or_without_its_port(shop):
     shop.configure(source("twilio"))
 
     def holds(request, *options, **headers):
@@ -75,7 +77,7 @@ def _awkward_body():
             f'"keys": {json.dumps(dict.fromkeys(keys, 1))}}}').encode()
 
 
-def json_is_reprinted_as_php_does(shop):
+def test_json_is_reprinted_as_php_does(shop):
     shop.configure(source("cryptomus"))
     body = _awkward_body()
     printed = subprocess.check_output([tool("php"), "-r", "echo json_encode(json_decode(stream_get_contents(STDIN), true), JSON_UNESCAPED_UNICODE);"],
@@ -84,9 +86,9 @@ def json_is_reprinted_as_php_does(shop):
     same(_holds(shop, "cryptomus", b'{"sign": "%s", %s' % (signature.encode(), body[1:]), {}), True, "the verdict")
 
 
-def json_is_reprinted_as_javascript_does(shop):
+def test_json_is_reprinted_as_javascript_does(shop):
     if not shutil.which("node"):
-        raise Skipped("node is not installed")
+        pytest.skip("node is not installed")
     shop.configure(source("nowpayments"))
     body = _awkward_body()
     printed = subprocess.check_output([tool("node"), "-e", """
@@ -95,7 +97,7 @@ def json_is_reprinted_as_javascript_does(shop):
     same(_holds(shop, "nowpayments", body, {"x-nowpayments-sig": hmac.digest(SECRET.encode(), printed, "sha512").hex()}), True, "the verdict")
 
 
-def the_gateway_in_the_manual_works(shop):
+def test_the_gateway_in_the_manual_works(shop):
     (shop.dir / "acme.ini").write_text(re.search(r"```ini\n(.*?)```", (ROOT / "docs/signatures.md").read_text(), re.S)[1])
     shop.open(extra="[source acme]\nprovider = acme.ini\nsecret = k\n").order("o1")
     signature = signers.md5("order_no=o1&status=PAID&total=10.00&trade_no=7&key=k")
@@ -103,7 +105,7 @@ def the_gateway_in_the_manual_works(shop):
     same(shop.state("o1"), "paid", "the order")
 
 
-def time_in_a_field_is_held_to_the_window(shop):
+def test_time_in_a_field_is_held_to_the_window(shop):
     (shop.dir / "own.ini").write_text('[provider]\nformat = 1\nname = own\n[signature]\nscheme = hmac\nheader = X\ntimestamp_field = /at\n'
                                       '[event]\nid = /id\ntype = "paid"\n')
     shop.configure("[source own]\nprovider = own.ini\nsecret = k\n")
@@ -112,7 +114,7 @@ def time_in_a_field_is_held_to_the_window(shop):
          [True, True, False, False, False], "verdicts")
 
 
-def public_key_signature_may_be_in_hex(shop):
+def test_public_key_signature_may_be_in_hex(shop):
     """The first test of RFC 8032, which signs an empty message."""
     (shop.dir / "own.ini").write_text('[provider]\nformat = 1\nname = own\n[signature]\nscheme = ed25519\nheader = X\nencoding = hex\nkey = hex\n'
                                       '[event]\nid = /id\ntype = "paid"\n')
@@ -121,18 +123,18 @@ def public_key_signature_may_be_in_hex(shop):
     same([_holds(shop, "own", body, {"X": signature}) for body in (b"", b"{}")], [True, False], "verdicts")
 
 
-def a_plain_hash_cannot_be_continued_past_its_padding(shop):
+def test_a_plain_hash_cannot_be_continued_past_its_padding(shop):
     shop.configure(source("robokassa"))
     same([_holds(shop, "robokassa", signers.robokassa("10", "1", Shp_a=value).body, {}) for value in ("x", "x\0")], [True, False], "verdicts")
 
 
-def a_body_too_large_to_rewrite_is_refused_unparsed(shop):
+def test_a_body_too_large_to_rewrite_is_refused_unparsed(shop):
     shop.configure(source("twilio") + source("nowpayments"))
     for name, header, body in (("twilio", "X-Twilio-Signature", b"a&" * 400000), ("nowpayments", "x-nowpayments-sig", b"[" + b"1," * 400000 + b"1]")):
         assert "too many values" in shop.cli("verify", name, "--header", f"{header}: 00", stdin=body, expect=1)
 
 
-def a_file_that_would_trust_unsigned_bytes_is_refused(shop):
+def test_a_file_that_would_trust_unsigned_bytes_is_refused(shop):
     shop.configure(f"[source own]\nprovider = own.ini\nsecret = {SECRET}\npublic_url = {TWILIO_URL}\n")
     hashed, in_header = "[signature]\nscheme = hash\nfield = /sign\nsigned = ", "[signature]\nscheme = hmac\nheader = X\n"
     for sections, event, complaint in (

@@ -4,12 +4,14 @@ import resource
 import subprocess
 import time
 
-from rig import BUILD, Skipped, same
+import pytest
+
+from rig import BUILD, same
 from scenes import edit_config, requests, spooled
 from senders import qvard, session
 
 
-def outage_longer_than_the_retries_loses_nothing(shop):
+def test_outage_longer_than_the_retries_loses_nothing(shop):
     shop.open("qvard").order("o1")
     with shop.postgres.stopped():
         same([shop.status(qvard("o1")) for _ in range(5)], [503] * 5, "the provider's five attempts")
@@ -21,7 +23,7 @@ def outage_longer_than_the_retries_loses_nothing(shop):
     same(shop.request("health", method="GET")[0], 200, "health afterwards")
 
 
-def old_request_is_applied_without_its_clock_or_secret(shop):
+def test_old_request_is_applied_without_its_clock_or_secret(shop):
     shop.open("stripe").order("o1")
     paid = session("pi_1", "o1")
     same(len(spooled(shop, paid, paid)), 1, "files")
@@ -31,7 +33,7 @@ def old_request_is_applied_without_its_clock_or_secret(shop):
     same((shop.state("o1"), requests(shop), shop.count("deliveries", "received_at < now() - interval '2 s'")), ("paid", [], 1), "after")
 
 
-def request_outlasts_the_removal_of_its_source(shop):
+def test_request_outlasts_the_removal_of_its_source(shop):
     shop.open("qvard").order("o1")
     files = spooled(shop, qvard("o1"))
     edit_config(shop, "[source qvard]", "[source renamed]")
@@ -42,7 +44,7 @@ def request_outlasts_the_removal_of_its_source(shop):
     same((shop.state("o1"), shop.net(), requests(shop)), ("paid", 10, []), "with the source back")
 
 
-def damaged_and_failing_files_hold_up_no_other(shop):
+def test_damaged_and_failing_files_hold_up_no_other(shop):
     shop.open("qvard").sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 3) n;"
                            "ALTER TABLE orders ADD CONSTRAINT stubborn CHECK (id <> 'o2' OR state <> 'paid')")
     cut, = spooled(shop, qvard("o1"))
@@ -60,7 +62,7 @@ def damaged_and_failing_files_hold_up_no_other(shop):
     same((shop.count("ledger"), requests(shop)), (3, []), "after the mending and a retry")
 
 
-def cap_holds_and_frees_up_again(shop):
+def test_cap_holds_and_frees_up_again(shop):
     shop.open("qvard")
     shop.config.write_text(shop.config.read_text().replace("/spool\n", "/spool\nmax_size = 16 KiB\n"))
     for first in (0, 10):
@@ -69,7 +71,7 @@ def cap_holds_and_frees_up_again(shop):
     assert "NOT SPOOLED" in shop.log()
 
 
-def write_that_breaks_off_leaves_no_file(shop):
+def test_write_that_breaks_off_leaves_no_file(shop):
     shop.open("qvard", serve=False)
     paid = qvard("o1")
     paid.body += b" " * 100000
@@ -82,10 +84,10 @@ def write_that_breaks_off_leaves_no_file(shop):
     same([path.name for path in (shop.dir / "spool").iterdir() if "request" in path.name or "partial" in path.name], [], "files")
 
 
-def full_disk_gets_503_and_costs_no_200(shop):
+def test_full_disk_gets_503_and_costs_no_200(shop):
     shop.open("qvard")
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "spool", shop.dir / "spool"], capture_output=True).returncode:
-        raise Skipped("this user may not mount a small file system")
+        pytest.skip("this user may not mount a small file system")
     try:
         files = spooled(shop, *(qvard(f"o{n}") for n in range(30)))
         assert 0 < len(files) < 30 and "No space left" in shop.log(), files

@@ -1,6 +1,6 @@
 """Random stories, delivered shuffled, repeated and concurrently, against a small independent model.
 
-STORIES=20000 SEED=7 test/run stories   runs it long, or differently.
+STORIES=20000 SEED=7 pytest-3 test/cases/stories.py   runs it long, or differently.
 """
 import json
 import os
@@ -141,7 +141,7 @@ def _allowed_endings(payments):
     return {REFUNDED if whole else PENDING} | {PAID if any(payment.stands() for payment in some) else REFUNDED for some in sets}
 
 
-def any_arrival_ends_as_the_model_says(shop):
+def test_any_arrival_ends_as_the_model_says(shop):
     seed = int(os.environ.get("SEED", 1))
     dice = random.Random(seed)
     stories = {f"o{n}": [_invent(dice, f"pi_{n}_{k}") for k in range(dice.choice([1, 2, 2, 3]))]
@@ -223,7 +223,7 @@ def _steps(dice, order):
     return first, dice.sample(story, len(story))
 
 
-def shortcuts_leave_the_rows_that_the_long_way_does(shop):
+def test_shortcuts_leave_the_rows_that_the_long_way_does(shop):
     """The same deliveries, one by one: with ordinary.sql and the guarded UPDATE first, and with neither."""
     dice = random.Random(int(os.environ.get("SEED", 1)))
     placed, stories = zip(*(_steps(dice, f"o{n}") for n in range(int(os.environ.get("STORIES", 300)) * 2 // 3)))

@@ -43,7 +43,7 @@ def _object(event):
     return {**json.loads(event.body)["data"]["object"], "livemode": True}
 
 
-def poller_asks_stripe_what_the_events_leave_open(shop):
+def test_poller_asks_stripe_what_the_events_leave_open(shop):
     tied, unnamed, linked, moneyless = lives = [plain_life(f"sub_{n}", months=1, start=BEGAN) for n in range(4)]
     tied.states += [State(BEGAN + 99, status, "basic", tied.states[0].period) for status in ("active", "past_due")]
     answers = {"/v1/events": _page(), "/v1/subscriptions/sub_0": NEW.subscription(tied, tied.states[2]),
@@ -75,26 +75,26 @@ def _missed_renewal(shop, teller, answers, otherwise=404):
     shop.cli("audit")
 
 
-def stripe_lists_a_missed_renewal(shop):
+def test_stripe_lists_a_missed_renewal(shop):
     _missed_renewal(shop, NEW, lambda life: {"/v1/events": _page(*(
         json.loads(event.body) for event in [*NEW.state(life, life.states[1]), *NEW.bill(life, life.bills[1])][::-1]))})
 
 
-def paddle_lists_a_missed_renewal(shop):
+def test_paddle_lists_a_missed_renewal(shop):
     paddle, last = Paddle(), {"meta": {"pagination": {"has_more": False}}}
     _missed_renewal(shop, paddle, lambda life: {
         "/transactions": {"data": [paddle.transaction(life, bill) for bill in life.bills[::-1]], **last},
         "/subscriptions": {"data": [paddle.subscription(life, life.states[1])], **last}}, (200, {"data": [], **last}))
 
 
-def polar_lists_a_missed_renewal(shop):
+def test_polar_lists_a_missed_renewal(shop):
     polar = Polar()
     _missed_renewal(shop, polar, lambda life: {
         "/v1/orders/": {"items": [polar.order(life, bill, life.states[1]) for bill in life.bills[::-1]]},
         "/v1/subscriptions/": {"items": [polar.subscription(life, life.states[1])]}}, (200, {"items": []}))
 
 
-def razorpay_lists_a_missed_renewal(shop):
+def test_razorpay_lists_a_missed_renewal(shop):
     razorpay = Razorpay()
     _missed_renewal(shop, razorpay, lambda life: {
         "/v1/payments": {"items": [razorpay.payment(life.bills[1])]}, "/v1/subscriptions/sub_1": razorpay.subscription(life, life.states[1]),
@@ -102,20 +102,20 @@ def razorpay_lists_a_missed_renewal(shop):
                                      "currency": "EUR", "billing_start": BEGAN + MONTH, "billing_end": BEGAN + 2 * MONTH}}, (200, {"items": []}))
 
 
-def lemon_squeezy_lists_a_missed_renewal(shop):
+def test_lemon_squeezy_lists_a_missed_renewal(shop):
     lemon = LemonSqueezy()
     _missed_renewal(shop, lemon, lambda life: {
         "/v1/subscription-invoices": {"data": [json.loads(next(lemon.bill(life, bill)).body)["data"] for bill in life.bills[::-1]]},
         "/v1/subscriptions": {"data": [json.loads(lemon.state(life, life.states[1])[0].body)["data"]]}})
 
 
-def api_is_not_asked_about_subscriptions_without_the_setting(shop):
+def test_api_is_not_asked_about_subscriptions_without_the_setting(shop):
     with _account(shop, "paddle", {}, (200, {"data": []}), settings="") as server:
         shop.cli("reconcile", "paddle", "--api", "--apply")
     same({call.path for call in server.calls}, {"/adjustments", "/transactions"}, "paths")
 
 
-def paypal_is_asked_until_when_a_sale_has_paid(shop):
+def test_paypal_is_asked_until_when_a_sale_has_paid(shop):
     def resource(status="ACTIVE", at=BEGAN, next_bill=None, **billing):
         return {"id": "I-1", "status": status, "plan_id": "P-1", "custom_id": "o1", "subscriber": {"payer_id": "PAYER"}, "update_time": iso(at),
                 "start_time": iso(BEGAN - 7 * DAY), "billing_info": {"next_billing_time": iso(next_bill), **billing}}

@@ -1,6 +1,6 @@
 """Random lives of subscriptions at each provider, delivered shuffled, repeated and concurrently, against an independent model.
 
-STORIES=2000 SEED=7 test/run subscription_stories   runs it long, or differently.
+STORIES=2000 SEED=7 pytest-3 test/cases/subscription_stories.py   runs it long, or differently.
 """
 import collections
 import json
@@ -44,7 +44,7 @@ def _check(shop, lives):
     shop.cli("audit")
 
 
-def any_order_ends_in_the_same_row_money_and_jobs(shop):
+def test_any_order_ends_in_the_same_row_money_and_jobs(shop):
     dice = random.Random(SEED)
     _open(shop)
     lives = _lives(dice)
@@ -61,7 +61,7 @@ def any_order_ends_in_the_same_row_money_and_jobs(shop):
     same(100 * shop.net("order_id IS NOT NULL"), sum(life.bills[0].kept() for life in with_orders), "only the first payments are the orders'")
 
 
-def plans_made_for_empty_tables_read_only_their_own_rows(shop):
+def test_plans_made_for_empty_tables_read_only_their_own_rows(shop):
     """A worker keeps its plans. One that walks a whole index is as cheap as any while the table is empty."""
     dice = random.Random(SEED)
     _open(shop, serve=False)

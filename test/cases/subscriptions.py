@@ -40,7 +40,7 @@ def _paid_through(shop, name="sub_1"):
     return (stored_rows(shop)[name][4] or START) - START
 
 
-def renewal_opens_no_item_between_its_events(shop):
+def test_renewal_opens_no_item_between_its_events(shop):
     _open(shop)
     for n, teller in enumerate((NEW, OLD)):
         life = plain_life(f"sub_{n}")
@@ -50,7 +50,7 @@ def renewal_opens_no_item_between_its_events(shop):
     same(json.loads(shop.cli("status", "--json"))["attention_open"], 0, "the count in status")
 
 
-def jobs_say_who_has_what_until_when(shop):
+def test_jobs_say_who_has_what_until_when(shop):
     _open(shop, topics="subscription.*, payment.refunded")
     life = plain_life(months=1)
     _send(shop, *NEW.tell(life))
@@ -68,7 +68,7 @@ def jobs_say_who_has_what_until_when(shop):
     same(len(seen(shop, "told")), 3, "jobs")
 
 
-def stale_updates_and_failures_are_not_told(shop):
+def test_stale_updates_and_failures_are_not_told(shop):
     _open(shop, "stripe", "polar", "razorpay")
     life = plain_life()
     life.bills[1].failures = 1
@@ -81,7 +81,7 @@ def stale_updates_and_failures_are_not_told(shop):
     same(sorted(seen(shop, "told", "topic")), [("subscription.changed",)] * 3 + [("subscription.paid",)] * 3, "jobs")
 
 
-def reference_may_come_from_the_checkout_session_alone(shop):
+def test_reference_may_come_from_the_checkout_session_alone(shop):
     _open(shop, topics="subscription.*, order.paid").order("o1", "24.00")
     life = plain_life(reference=None)
     taxed = {**NEW.invoice(life, life.bills[0]), "subtotal": 2400, "total_excluding_tax": 2400}
@@ -94,7 +94,7 @@ def reference_may_come_from_the_checkout_session_alone(shop):
     same(shop.count("attention_items"), 0, "items")
 
 
-def order_is_settled_by_the_first_money_even_if_it_comes_late(shop):
+def test_order_is_settled_by_the_first_money_even_if_it_comes_late(shop):
     _open(shop).order("after-trial", "29.00")
     shop.order("closed", "29.00", state="cancelled")
     for name in ("after-trial", "closed"):
@@ -109,13 +109,13 @@ def order_is_settled_by_the_first_money_even_if_it_comes_late(shop):
     same(([shop.state(name) for name in ("after-trial", "closed", "late")], shop.count("attention_items")), (["paid", "cancelled", "paid"], 0), "orders")
 
 
-def second_subscription_for_one_order_is_a_second_payment(shop):
+def test_second_subscription_for_one_order_is_a_second_payment(shop):
     _open(shop).order("o1", "29.00")
     _send(shop, *NEW.tell(plain_life("sub_1", "o1")), *NEW.tell(plain_life("sub_2", "o1")))
     same(shop.sql("SELECT reason, payment_id FROM paidonce.attention"), "already_paid|pi_sub_2_0", "items")
 
 
-def another_shops_subscription_is_booked_and_not_told(shop):
+def test_another_shops_subscription_is_booked_and_not_told(shop):
     _open(shop, settings="order_prefix = shop-", topics="*")
     _send(shop, *NEW.tell(plain_life("sub_1", "other-1")), refund("pi_sub_1_1", "a", 100), *NEW.tell(plain_life("sub_2", "shop-user_2", 1)))
     shop.poll()
@@ -123,7 +123,7 @@ def another_shops_subscription_is_booked_and_not_told(shop):
          ({"user_2"}, 86, 0), "jobs, money and items")
 
 
-def what_stays_undecided_asks_a_person(shop):
+def test_what_stays_undecided_asks_a_person(shop):
     _open(shop)
     life, other = plain_life(), plain_life("sub_2")
     bill, period = life.bills[1], life.bills[1].period
@@ -143,7 +143,7 @@ def what_stays_undecided_asks_a_person(shop):
     same(shop.sql("SELECT payment_id FROM paidonce.attention"), "pi_alone", "once the rest has come")
 
 
-def changes_within_a_second_are_ordered_where_the_events_allow(shop):
+def test_changes_within_a_second_are_ordered_where_the_events_allow(shop):
     _open(shop, "stripe", "paddle")
     period = START, START + MONTH
 
@@ -161,7 +161,7 @@ def changes_within_a_second_are_ordered_where_the_events_allow(shop):
          ({"a": "active", "b": "paused", "c": "ended", "d": "paused"}, 0), "statuses and items")
 
 
-def period_is_that_of_the_plans_line(shop):
+def test_period_is_that_of_the_plans_line(shop):
     _open(shop)
     year, past = (START, START + 12 * MONTH), (START - MONTH, START)
     for n, teller in enumerate((NEW, OLD)):
@@ -176,7 +176,7 @@ def period_is_that_of_the_plans_line(shop):
             same((_paid_through(shop, life.id), stored_rows(shop)[life.id][3]), (MONTH, "basic"), life.id)
 
 
-def job_waits_for_a_period_that_its_invoice_does_not_state(shop):
+def test_job_waits_for_a_period_that_its_invoice_does_not_state(shop):
     _open(shop, "lemon-squeezy", "polar")
     lemon, life = LemonSqueezy(), plain_life()
     _send(shop, *lemon.state(life, life.states[0]), *lemon.bill(life, life.bills[0]), *lemon.bill(life, life.bills[1]))
@@ -202,7 +202,7 @@ def job_waits_for_a_period_that_its_invoice_does_not_state(shop):
     same(_paid_through(shop, "sub_2"), MONTH, "an order that was paid once the next period had begun")
 
 
-def unknown_status_is_shown_and_costs_no_money(shop):
+def test_unknown_status_is_shown_and_costs_no_money(shop):
     _open(shop, "paddle")
     paddle, life = Paddle(), plain_life()
     same(shop.send(paddle.event("subscription.updated", START, {**paddle.subscription(life, life.states[0]), "status": "frozen"})), "unreadable", "a status")
@@ -212,7 +212,7 @@ def unknown_status_is_shown_and_costs_no_money(shop):
     same(shop.net(), 29, "money")
 
 
-def first_releases_invoice_rule_is_warned_of_and_books_no_more(shop):
+def test_first_releases_invoice_rule_is_warned_of_and_books_no_more(shop):
     (shop.dir / "mine.ini").write_text("[provider]\nformat = 1\nextends = stripe\n[rule mine]\ntype = invoice.paid\nfact = paid\n"
                                        "amount = /data/object/amount_paid\n")
     shop.open(extra=STRIPE.replace("= stripe", "= mine.ini"))
@@ -233,7 +233,7 @@ def first_releases_invoice_rule_is_warned_of_and_books_no_more(shop):
     same((shop.net(), _paid_through(shop), reasons(shop)), (58, 2 * MONTH, []), "once the double is taken back")
 
 
-def subscriptions_from_before_are_taken_up_from_their_stored_events(shop):
+def test_subscriptions_from_before_are_taken_up_from_their_stored_events(shop):
     shop.open(extra=STRIPE + source("paddle") + source("razorpay"))
     lives = {NEW: plain_life("sub_1"), OLD: plain_life("sub_2"), Paddle(): plain_life("sub_3"), Razorpay(): plain_life("sub_4")}
     _send(shop, *(event for teller, life in lives.items() for event in teller.tell(life)))
@@ -246,7 +246,7 @@ def subscriptions_from_before_are_taken_up_from_their_stored_events(shop):
     shop.cli("audit")
 
 
-def subscription_is_found_by_its_id_customer_or_reference(shop):
+def test_subscription_is_found_by_its_id_customer_or_reference(shop):
     _open(shop)
     life = plain_life()
     life.bills[1].back = "chargeback"
@@ -264,7 +264,7 @@ def subscription_is_found_by_its_id_customer_or_reference(shop):
     same((shop.sql("SELECT DISTINCT subject FROM paidonce.events WHERE body IS NOT NULL"), _paid_through(shop)), ("subscription:sub_2", MONTH), "erased")
 
 
-def audit_finds_a_subscription_that_was_tampered_with(shop):
+def test_audit_finds_a_subscription_that_was_tampered_with(shop):
     _open(shop, "lemon-squeezy")
     _send(shop, *LemonSqueezy().tell(plain_life()))
     told = shop.cli("audit")
@@ -277,7 +277,7 @@ def audit_finds_a_subscription_that_was_tampered_with(shop):
         assert violation in told, damage
 
 
-def setting_is_refused_where_it_cannot_work(shop):
+def test_setting_is_refused_where_it_cannot_work(shop):
     shop.open("qvard", serve=False)
     edit_config(shop, "provider = qvard", "provider = qvard\nsubscriptions = yes")
     assert "has no [subscription] rules" in shop.cli("check", expect=2)
@@ -285,7 +285,7 @@ def setting_is_refused_where_it_cannot_work(shop):
     assert "subscriptions: differs from that of source stripe" in shop.cli("check", expect=2)
 
 
-def manual_leads_from_nothing_to_an_access_check(shop):
+def test_manual_leads_from_nothing_to_an_access_check(shop):
     page = (ROOT / "docs/subscriptions.md").read_text()
     blocks = {language: textwrap.dedent(code) for language, code in re.findall(r"^ +```(\w+)\n(.*?)^ +```", page, re.S | re.M)}
     shop.configure("")
@@ -305,7 +305,7 @@ def manual_leads_from_nothing_to_an_access_check(shop):
     same(shop.sql("SELECT has_access(42)", role=role), "f", "once refunded")
 
 
-def send_plays_a_life_at_each_provider(shop):
+def test_send_plays_a_life_at_each_provider(shop):
     providers = ["stripe", "paddle", "polar", "lemon-squeezy", "razorpay"]
     shop.open(extra="".join(f"{source(name)}subscriptions = yes\n" for name in providers), handler=recorder(shop, "told", "subscription.*"))
     assert "add --live" in shop.cli("send", "stripe", "http://127.0.0.1:1/", "--subscription", "u", expect=2)
@@ -320,7 +320,7 @@ def send_plays_a_life_at_each_provider(shop):
              [2, 1, 1], f"{name}'s jobs")
 
 
-def period_that_has_gone_back_is_not_kept_alive_by_another_invoice(shop):
+def test_period_that_has_gone_back_is_not_kept_alive_by_another_invoice(shop):
     _open(shop, "stripe", "lemon-squeezy")
     life = plain_life()
     life.bills[1].back = "chargeback"
@@ -335,7 +335,7 @@ def period_that_has_gone_back_is_not_kept_alive_by_another_invoice(shop):
     shop.cli("audit")
 
 
-def unpaid_period_is_not_granted_by_another_invoice(shop):
+def test_unpaid_period_is_not_granted_by_another_invoice(shop):
     _open(shop, "stripe", "paddle", "polar", "lemon-squeezy")
     paddle, polar, lemon = Paddle(), Polar(), LemonSqueezy()
     second = START + MONTH, START + 2 * MONTH
@@ -377,7 +377,7 @@ def unpaid_period_is_not_granted_by_another_invoice(shop):
     shop.cli("audit")
 
 
-def cancellation_says_until_when_a_renewal_has_paid(shop):
+def test_cancellation_says_until_when_a_renewal_has_paid(shop):
     _open(shop, "lemon-squeezy")
 
     def update_lost(name):
@@ -388,7 +388,7 @@ def cancellation_says_until_when_a_renewal_has_paid(shop):
     same((_both_ways(shop, update_lost), shop.count("attention_items")), (("active", 2 * MONTH), 0), "the row and items")
 
 
-def trial_can_be_extended_and_leaves_its_order_open(shop):
+def test_trial_can_be_extended_and_leaves_its_order_open(shop):
     tellers = [Paddle(), Polar(), LemonSqueezy(), Razorpay()]
     _open(shop, *(teller.source for teller in tellers))
     for teller in tellers:
@@ -409,7 +409,7 @@ def trial_can_be_extended_and_leaves_its_order_open(shop):
     shop.cli("audit")
 
 
-def razorpays_charge_for_a_change_of_plan_is_told(shop):
+def test_razorpays_charge_for_a_change_of_plan_is_told(shop):
     _open(shop, "razorpay")
     razorpay, life = Razorpay(), plain_life(months=1)
     payment = razorpay.payment(Bill("change", START + DAY, "change", "pro", None, 1000, paid_at=START + DAY))

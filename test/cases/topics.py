@@ -18,7 +18,7 @@ def _states(shop):
     return shop.sql("SELECT state FROM paidonce.outbox ORDER BY seq").split()
 
 
-def each_handler_has_its_own_retries_and_sequence(shop):
+def test_each_handler_has_its_own_retries_and_sequence(shop):
     shop.open("stripe", handler=recorder(shop, "ship", "order.paid, payment.refunded") + recorder(shop, "mail", "Order.* payment.*", f"test -e {shop.dir}/go"))
     shop.order("o1")
     shop.send(session("pi_1", "o1"))
@@ -35,7 +35,7 @@ def each_handler_has_its_own_retries_and_sequence(shop):
          ["mail|1", "mail|2", "ship|1"], "attempts")
 
 
-def job_is_dead_while_any_handler_has_given_it_up(shop):
+def test_job_is_dead_while_any_handler_has_given_it_up(shop):
     pay(shop.open("qvard", handler=recorder(shop, "ship", "order.paid") + recorder(shop, "mail", "order.paid", f"test -e {shop.dir}/go"),
                   extra="[outbox]\nmax_attempts = 1"), 1)
     shop.poll()
@@ -46,7 +46,7 @@ def job_is_dead_while_any_handler_has_given_it_up(shop):
     same((_states(shop), len(seen(shop, "ship")), reasons(shop)), (["done"], 1, []), "after the retry")
 
 
-def added_handler_gets_what_is_unhandled_or_new(shop):
+def test_added_handler_gets_what_is_unhandled_or_new(shop):
     shop.open("stripe", handler=recorder(shop, "ship", "order.paid")).order("old")
     shop.order("new")
     shop.send(session("pi_old", "old"))
@@ -58,7 +58,7 @@ def added_handler_gets_what_is_unhandled_or_new(shop):
     same(sorted(seen(shop, "books", "topic", "order_id")), [("order.paid", "new"), ("payment.refunded", "old")], "jobs")
 
 
-def renamed_handler_takes_over_unless_another_has_done_the_job(shop):
+def test_renamed_handler_takes_over_unless_another_has_done_the_job(shop):
     shop.open("qvard", handler=recorder(shop, "ship", "order.paid", "exit 1") + recorder(shop, "mail", "order.paid", '! tail -c 200 "${0%.sh}" | grep -q o2'))
     for order in ("o1", "o2"):
         shop.order(order)
@@ -76,7 +76,7 @@ def renamed_handler_takes_over_unless_another_has_done_the_job(shop):
     shop.cli("audit")
 
 
-def handlers_share_the_workers_or_have_their_own(shop):
+def test_handlers_share_the_workers_or_have_their_own(shop):
     pay(shop.open("qvard", handler=recorder(shop, "a", "order.paid", gate(shop)) + recorder(shop, "b", "order.paid", gate(shop)) +
                   recorder(shop, "own", "order.paid", gate(shop), "concurrency = 5")), 8)
     shop.spawn(BUILD / "paidonce-outbox")
@@ -87,7 +87,7 @@ def handlers_share_the_workers_or_have_their_own(shop):
     wait_until(lambda: _states(shop) == ["done"] * 8, "the rest")
 
 
-def optional_topics_tell_the_rest_of_a_payments_life(shop):
+def test_optional_topics_tell_the_rest_of_a_payments_life(shop):
     def life(n):
         shop.order(f"o{n}")
         p = f"pi_{n}"
@@ -107,7 +107,7 @@ def optional_topics_tell_the_rest_of_a_payments_life(shop):
           ("payment.disputed", "7.00"), ("payment.charged_back", "7.00"), ("payment.dispute_won", "7.00")], "jobs")
 
 
-def forwarded_event_comes_once_and_as_it_was_sent(shop):
+def test_forwarded_event_comes_once_and_as_it_was_sent(shop):
     shop.open(handler=recorder(shop, "crm", "event.*"), extra=FORWARDING + "[retention]\njobs = 1s\n").order("o1")
     odd = stripe("customer.updated", {"id": "cus_1", "name": "Zoë \0 \"x\"", "balance": 10 ** 25})
     events = [odd, intent("pi_1", "o1"), stripe("product.created", {}), stripe("customer.updated", {}, live=False)]
@@ -121,7 +121,7 @@ def forwarded_event_comes_once_and_as_it_was_sent(shop):
     same((shop.count("outbox", "topic LIKE 'event.%'"), shop.state("o1")), (0, "paid"), "after repeats")
 
 
-def each_event_of_a_batch_is_forwarded_alone_also_to_sql(shop):
+def test_each_event_of_a_batch_is_forwarded_alone_also_to_sql(shop):
     shop.open(handler="[handler crm]\ntopics = event.*\nsql = public.note", extra=source("gocardless") + "forward = *\n", table=ORDERS_TABLE + """;
         CREATE TABLE notes (body jsonb); CREATE FUNCTION note(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO notes VALUES (job->'body') $$""")
     items = [gocardless_item("resubmission_requested", f"p{n}") for n in range(20)]
@@ -130,7 +130,7 @@ def each_event_of_a_batch_is_forwarded_alone_also_to_sql(shop):
     same(sorted(map(json.loads, shop.sql("TABLE notes").splitlines()), key=lambda item: item["id"]), sorted(items, key=lambda item: item["id"]), "bodies")
 
 
-def forwarded_copy_is_forgotten_with_the_body(shop):
+def test_forwarded_copy_is_forgotten_with_the_body(shop):
     shop.open(handler=recorder(shop, "crm", "event.*", '! tail -c 900 "${0%.sh}" | grep -q stubborn'), extra=FORWARDING + "[retention]\nbodies = 1d\n")
     shop.order("o1")
     for event in (stripe("customer.created", {}), stripe("customer.updated", {"name": "stubborn"}), intent("pi_1", "o1")):
@@ -142,7 +142,7 @@ def forwarded_copy_is_forgotten_with_the_body(shop):
     same(shop.sql("SELECT topic FROM paidonce.outbox_jobs WHERE body IS NOT NULL"), "event.customer.updated", "copies left")
 
 
-def stray_byte_leaves_a_forwarded_job_valid(shop):
+def test_stray_byte_leaves_a_forwarded_job_valid(shop):
     shop.open(handler=recorder(shop, "crm", "event.*"), extra=FORWARDING)
     event = stripe("customer.updated", {"name": "NAME"})
     shop.send(Event("stripe", "stripe", event.id, event.body.replace(b"NAME", b"Zo\xeb Zo\xc3\xab")))
@@ -150,7 +150,7 @@ def stray_byte_leaves_a_forwarded_job_valid(shop):
     same(seen(shop, "crm")[0]["body"]["data"]["object"]["name"], "Zo? Zoë", "the name")
 
 
-def every_handler_of_alerts_gets_each_alert(shop):
+def test_every_handler_of_alerts_gets_each_alert(shop):
     shop.open("qvard", handler=recorder(shop, "page", "alert", f"test -e {shop.dir}/go") + recorder(shop, "mail", "alert")).send(qvard("absent"))
     shop.poll()
     (shop.dir / "go").touch()
@@ -158,7 +158,7 @@ def every_handler_of_alerts_gets_each_alert(shop):
     same((seen(shop, "page", "attempt"), seen(shop, "mail", "id")), ([(1,), (2,)], seen(shop, "page", "id")[:1]), "calls")
 
 
-def retry_hands_a_renamed_handlers_job_on(shop):
+def test_retry_hands_a_renamed_handlers_job_on(shop):
     pay(shop.open("qvard", handler=recorder(shop, "mail", "order.paid") + recorder(shop, "ship", "order.paid", f"test -e {shop.dir}/go")), 1)
     shop.poll()
     edit_config(shop, "[handler ship]", "[handler send]")
@@ -170,7 +170,7 @@ def retry_hands_a_renamed_handlers_job_on(shop):
     same((len(seen(shop, "mail")), seen(shop, "ship", "attempt"), shop.sql("SELECT state FROM paidonce.outbox")), (1, [(1,), (2,)], "done"), "calls")
 
 
-def sql_handler_gets_a_body_less_what_jsonb_cannot_hold(shop):
+def test_sql_handler_gets_a_body_less_what_jsonb_cannot_hold(shop):
     shop.open(handler=FORWARDING + "[handler h]\ntopics = event.*\nsql = public.keep\n", table=ORDERS_TABLE + """; CREATE TABLE names (name text);
         CREATE FUNCTION keep(job jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO names VALUES (job #>> '{body,data,object,name}') $$""")
     shop.send(stripe("customer.created", {"name": "a\0b\ud83dc\N{GRINNING FACE}\\u0000"}))

@@ -21,7 +21,7 @@ def mutant(shop, *changes):
     return tree / "build"
 
 
-def every_promise_holds(shop):
+def test_every_promise_holds(shop):
     counts, violations = campaign(shop, events=3000, kills=30, seed=1)
     same(violations, [], "violations")
     assert counts["orders paid in parts"] > 30 and counts["subscriptions"] > 10, counts
@@ -29,7 +29,7 @@ def every_promise_holds(shop):
     assert counts["healthy orders shipped meanwhile"] > 50 and counts["notices answered 200"] > 100, counts
 
 
-def build_that_answers_before_the_commit_is_caught(shop):
+def test_build_that_answers_before_the_commit_is_caught(shop):
     early = r'''exchange_write(exchange, span_of("Status: 200 OK\r\nContent-Length: 2\r\n\r\n{}"));
                 FCGX_FFlush(exchange->fastcgi->out);
                 clock_sleep_ms(10); /* so that a kill is sure to fall between the answer and the commit */
@@ -38,7 +38,7 @@ def build_that_answers_before_the_commit_is_caught(shop):
     assert any(violation.startswith("answered 200 but not stored") for violation in violations), violations[:5]
 
 
-def build_without_the_operation_key_is_caught(shop):
+def test_build_without_the_operation_key_is_caught(shop):
     build = mutant(shop, ("migrations/0003_ledger.sql", "UNIQUE (subject, scope, operation)", "UNIQUE (subject, scope, operation, event_id)"),
                    ("migrations/functions/ordinary.sql", "AND NOT paidonce.watch_only()", "AND false"),
                    ("migrations/functions/payments.sql", "IF p.state <> 'paid' OR (p.amount_basis",

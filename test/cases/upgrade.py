@@ -5,12 +5,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from cases.prepaid import charged, top_up
-from cases.retention import inbound
 from release import first_release
 from rig import BUILD, ENV, ORDERS_TABLE, same, tool, wait_until
 from scenes import gate, holding, new_role, reasons, recorder, requests, seen, spooled
-from senders import dispute, intent, qvard, refund, session, stripe
+from senders import charged, dispute, inbound, intent, qvard, refund, session, stripe, top_up
 
 VIEWS = "deliveries events ledger outbox attempts accounts messages attention".split()
 PARCELS = f"""{ORDERS_TABLE}; CREATE TABLE parcels (order_id text);
@@ -49,7 +47,7 @@ def _fill(shop):
     same(set(shop.sql("SELECT state FROM paidonce.outbox").split()), {"pending", "done", "dead", "cancelled", "unhandled"}, "states before")
 
 
-def stored_rows_and_jobs_carry_over(shop):
+def test_stored_rows_and_jobs_carry_over(shop):
     _fill(shop)
     reader = new_role(shop, "reader")
     shop.sql(f"CREATE VIEW own_jobs AS TABLE paidonce.outbox; GRANT USAGE ON SCHEMA paidonce TO {reader}; GRANT SELECT ON paidonce.outbox TO {reader}")
@@ -87,7 +85,7 @@ def stored_rows_and_jobs_carry_over(shop):
     shop.cli("audit")
 
 
-def upgraded_schema_is_a_fresh_one(shop):
+def test_upgraded_schema_is_a_fresh_one(shop):
     def dump():
         text = subprocess.check_output([tool("pg_dump"), "-sn", "paidonce", shop.postgres.url(shop.database)], env=ENV, encoding="utf-8")
         return [line for line in text.splitlines() if not line.startswith("\\")]
@@ -99,7 +97,7 @@ def upgraded_schema_is_a_fresh_one(shop):
     same(sorted(set(upgraded) ^ set(dump()))[:9], [], "lines that differ")
 
 
-def old_poller_finishes_the_job_that_it_has(shop):
+def test_old_poller_finishes_the_job_that_it_has(shop):
     _open_old(shop, "qvard", handler=recorder(shop, "h", "order.paid", gate(shop), "[outbox]\nconcurrency = 1")).order("o1")
     shop.order("o2")
     shop.send(qvard("o1"))
@@ -114,7 +112,7 @@ def old_poller_finishes_the_job_that_it_has(shop):
     same((seen(shop, "h", "order_id"), old.poll(), done.returncode, done.stderr), ([("o1",), ("o2",)], None, 0, b""), "jobs, and old pollers")
 
 
-def traffic_and_old_pollers_go_on_through_the_upgrade(shop):
+def test_traffic_and_old_pollers_go_on_through_the_upgrade(shop):
     _open_old(shop, "qvard", handler="[handler h]\ntopics = order.paid\nsql = public.ship\ntimeout = 1s", table=PARCELS)
     shop.sql("INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(1, 50000) n")
     numbers, statuses, stop = itertools.count(1), [], threading.Event()
@@ -150,7 +148,7 @@ def traffic_and_old_pollers_go_on_through_the_upgrade(shop):
     shop.cli("audit")
 
 
-def order_rests_on_the_payment_that_stands(shop):
+def test_order_rests_on_the_payment_that_stands(shop):
     _open_old(shop, "stripe")
     for order in ("o", "other"):
         shop.order(order)
@@ -162,7 +160,7 @@ def order_rests_on_the_payment_that_stands(shop):
     shop.cli("audit")
 
 
-def role_that_may_only_read_the_views_still_can(shop):
+def test_role_that_may_only_read_the_views_still_can(shop):
     _fill(shop)
     role = new_role(shop, "reader")
     shop.sql(f"GRANT USAGE ON SCHEMA paidonce TO {role}; GRANT SELECT ON {', '.join('paidonce.' + view for view in VIEWS)} TO {role}")

@@ -3,7 +3,9 @@ import fcntl
 import os
 import subprocess
 
-from rig import ENV, RELEASE_BUILD, ROOT, Skipped
+import pytest
+
+from rig import ENV, RELEASE_BUILD, ROOT
 
 FORMAT_1 = "73087b0"
 
@@ -17,7 +19,7 @@ def first_release():
         if not (tree / "GNUmakefile").exists():
             archive = subprocess.run(["git", "-C", ROOT, "archive", FORMAT_1], capture_output=True)
             if archive.returncode != 0:
-                raise Skipped(f"commit {FORMAT_1} is not in the git history here")
+                pytest.skip(f"commit {FORMAT_1} is not in the git history here")
             subprocess.run(["tar", "-xC", tree], input=archive.stdout, check=True)
         subprocess.run(["make", "-sC", tree, f"-j{os.cpu_count()}", "CFLAGS=-O1"], env={"PATH": ENV["PATH"]}, check=True, capture_output=True)
     return tree / "build"

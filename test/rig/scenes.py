@@ -2,6 +2,7 @@
 import contextlib
 import json
 import subprocess
+from decimal import Decimal
 
 from rig import ENV, ended, same, tool, wait_until
 from senders import qvard
@@ -78,6 +79,10 @@ def edit_config(shop, old, new):
 
 def reasons(shop):
     return shop.sql("SELECT reason FROM paidonce.attention ORDER BY 1").split()
+
+
+def balance(shop, account):
+    return Decimal(shop.sql(f"SELECT balance FROM paidonce.accounts WHERE account = '{account}'"))
 
 
 @contextlib.contextmanager
