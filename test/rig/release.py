@@ -1,4 +1,4 @@
-"""The programs of the first release, built from the git history."""
+"""The programs of earlier releases, built from the git history."""
 import fcntl
 import os
 import subprocess
@@ -7,19 +7,27 @@ import pytest
 
 from rig import ENV, RELEASE_BUILD, ROOT
 
-FORMAT_1 = "73087b0"
+PROGRAMS = ["build/paidonce", "build/paidonce.fcgi", "build/paidonce-outbox"]
 
 
 def first_release():
-    """Returns the folder with its programs. It is built once, and kept."""
-    tree = RELEASE_BUILD / f"release-{FORMAT_1}"
+    return _built("73087b0")
+
+
+def second_release():
+    return _built("9d43d12")
+
+
+def _built(commit):
+    """Returns the folder with its programs. They are built once, without optimisation since that is quickest, and kept."""
+    tree = RELEASE_BUILD / f"release-{commit}"
     tree.mkdir(exist_ok=True)
     with open(tree / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (tree / "GNUmakefile").exists():
-            archive = subprocess.run(["git", "-C", ROOT, "archive", FORMAT_1], capture_output=True)
+            archive = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
             if archive.returncode != 0:
-                pytest.skip(f"commit {FORMAT_1} is not in the git history here")
+                pytest.skip(f"commit {commit} is not in the git history here")
             subprocess.run(["tar", "-xC", tree], input=archive.stdout, check=True)
-        subprocess.run(["make", "-sC", tree, f"-j{os.cpu_count()}", "CFLAGS=-O1"], env={"PATH": ENV["PATH"]}, check=True, capture_output=True)
+        subprocess.run(["make", "-sC", tree, f"-j{os.cpu_count()}", "CFLAGS=-O0", *PROGRAMS], env={"PATH": ENV["PATH"]}, check=True, capture_output=True)
     return tree / "build"
