@@ -2,7 +2,7 @@
 #ifndef CONFIG_SOURCE_H
 #define CONFIG_SOURCE_H
 
-#include "provider/event.h"
+#include "rules/event.h"
 #include "signature/keys.h"
 
 enum { SOURCE_NAME_BYTES = 63 };

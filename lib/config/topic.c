@@ -1,6 +1,6 @@
 #include "config/topic.h"
 
-#include "document/condition.h"
+#include "rules/condition.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 
+#include <ctype.h>
 #include <openssl/crypto.h>
 #include <string.h>
 
@@ -90,4 +91,15 @@ void form_write(struct json_object *object, struct buffer *out) {
         separator = "&";
     }
     arena_free(&arena);
+}
+
+void form_add_escaped(struct buffer *out, struct span bytes) {
+    static const char digits[] = "0123456789ABCDEF";
+    for (size_t i = 0; i < bytes.size; i++) {
+        unsigned char byte = (unsigned char)bytes.data[i];
+        if (isalnum(byte) || byte == '-' || byte == '_' || byte == '.' || byte == ' ')
+            buffer_add(out, byte == ' ' ? "+" : &bytes.data[i], 1);
+        else
+            buffer_add(out, (char[]){'%', digits[byte >> 4], digits[byte & 15]}, 3);
+    }
 }

@@ -28,4 +28,8 @@ struct json_object *form_parse(struct span body, struct error *err);
 
 void form_write(struct json_object *object, struct buffer *out);
 
+/* Appends the bytes as PHP's urlencode writes them: a space as +, and all but letters, digits, -, _
+ * and . as %XX. */
+void form_add_escaped(struct buffer *out, struct span bytes);
+
 #endif

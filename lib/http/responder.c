@@ -6,7 +6,7 @@
 #include "http/problem.h"
 #include "http/request_log.h"
 #include "intake/intake.h"
-#include "provider/verify.h"
+#include "rules/request.h"
 #include "spool/rejection_counts.h"
 
 #include <string.h>

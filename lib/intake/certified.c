@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "intake/notices.h"
-#include "provider/verify.h"
+#include "rules/request.h"
 #include "store/certificates.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "intake/certified.h"
 #include "intake/notices.h"
-#include "provider/verify.h"
+#include "rules/request.h"
 
 bool intake_apply(struct intake intake, struct arrival arrival, const char *signed_id,
                   struct receipt *receipt, struct error *err) {

@@ -4,8 +4,8 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "net/client.h"
-#include "provider/verify.h"
-#include "reconcile/api.h"
+#include "provider_api/look_up.h"
+#include "rules/request.h"
 #include "sample/sample.h"
 
 #include <fnmatch.h>

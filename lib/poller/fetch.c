@@ -1,8 +1,8 @@
 #include "poller/fetch.h"
 
 #include "poller/certify.h"
-#include "provider/notice.h"
-#include "reconcile/api.h"
+#include "provider_api/look_up.h"
+#include "rules/notice.h"
 
 /* A notice outlives a change of the configuration. */
 static bool can_fetch(const struct source *source, const struct stored_notice *notice,

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "poller/complaint.h"
 #include "poller/task.h"
-#include "reconcile/api.h"
-#include "reconcile/api_lists.h"
+#include "provider_api/lists.h"
+#include "provider_api/look_up.h"
 
 static struct reconciliation applying(const struct task_context *context,
                                       const struct source *source) {

@@ -2,7 +2,7 @@
 #ifndef RECONCILE_COMPARE_H
 #define RECONCILE_COMPARE_H
 
-#include "reconcile/export_list.h"
+#include "provider_export/export_list.h"
 #include "reconcile/reconciliation.h"
 
 /* Notes what is missing here, missing there, or differs. With run->apply it books what is missing

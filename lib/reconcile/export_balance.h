@@ -2,7 +2,7 @@
 #ifndef RECONCILE_EXPORT_BALANCE_H
 #define RECONCILE_EXPORT_BALANCE_H
 
-#include "reconcile/export_list.h"
+#include "provider_export/export_list.h"
 #include "reconcile/reconciliation.h"
 
 /* Stores a balance line for each row that has a fee or a payout, and counts those that are news in

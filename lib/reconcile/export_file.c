@@ -1,10 +1,10 @@
 #include "reconcile/export_file.h"
 
 #include "base/json.h"
+#include "provider_export/sheet.h"
+#include "provider_export/time_zone.h"
 #include "reconcile/compare.h"
 #include "reconcile/export_balance.h"
-#include "reconcile/sheet.h"
-#include "reconcile/time_zone.h"
 
 /* Gives 0 if the flag is absent, else 1 or 2. */
 static bool read_either(struct export_file file, const char *flag, const char *first,

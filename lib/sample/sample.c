@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "document/form.h"
-#include "provider/verify.h"
+#include "signature/signature.h"
 
 #include <json-c/json.h>
 #include <string.h>
@@ -233,10 +233,8 @@ bool sample_make(struct arena *arena, struct reading reading, struct keys keys,
     enum body_format format = notice ? notice->format : provider->format;
     struct draft draft = {.arena = arena, .scheme = is_signed ? sample_scheme(provider) : NULL};
     open_draft(&draft, notice ? (struct batch){0} : provider->batch);
-    struct signed_message message = {.url = request->url,
-                                     .query = request->query,
-                                     .read = provider_read_part,
-                                     .document = &draft.item};
+    struct signed_message message = {
+        .url = request->url, .query = request->query, .item = &draft.item};
     *ARENA_PUSH(arena, message.headers) =
         (struct header){"Content-Type", format == BODY_JSON ? "application/json"
                                                             : "application/x-www-form-urlencoded"};

@@ -3,7 +3,7 @@
 #ifndef SAMPLE_SAMPLE_H
 #define SAMPLE_SAMPLE_H
 
-#include "provider/event.h"
+#include "rules/event.h"
 #include "signature/signature.h"
 
 struct sample {

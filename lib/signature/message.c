@@ -1,6 +1,8 @@
 #include "signature/message.h"
 
 #include "base/encoding.h"
+#include "document/form.h"
+#include "signature/canonical.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -44,20 +46,9 @@ static const char *url_respelled(struct arena *arena, const char *url, bool with
                         end);
 }
 
-void message_add_escaped(struct buffer *out, struct span bytes) {
-    static const char digits[] = "0123456789ABCDEF";
-    for (size_t i = 0; i < bytes.size; i++) {
-        unsigned char byte = (unsigned char)bytes.data[i];
-        if (isalnum(byte) || byte == '-' || byte == '_' || byte == '.' || byte == ' ')
-            buffer_add(out, byte == ' ' ? "+" : &bytes.data[i], 1);
-        else
-            buffer_add(out, (char[]){'%', digits[byte >> 4], digits[byte & 15]}, 3);
-    }
-}
-
 static struct span escaped(struct arena *arena, struct span bytes) {
     struct buffer out = {0};
-    message_add_escaped(&out, bytes);
+    form_add_escaped(&out, bytes);
     return buffer_finish(arena, &out);
 }
 
@@ -85,12 +76,18 @@ static struct span plain_text(struct arena *arena, const struct scheme *scheme,
         return span_of(url_with_query(arena, or_empty(message->url).data, message->query));
     case PART_HEADER:
         return or_empty(headers_find(message->headers, part->text));
+    case PART_QUERY:
+        return or_empty(form_value(arena, or_empty(message->query), part->text));
+    case PART_FORM:
+        return canonical_form(arena, scheme, part->modifiers, message->body);
+    case PART_JSON:
+        return canonical_json(arena, scheme, part->modifiers, message->item->root);
     default:
-        return message->read(arena, message, scheme, part);
+        return value_text(item_find(message->item, part->text));
     }
 }
 
-/* The other modifiers, and `escaped` for a form, say how `read` writes the part. */
+/* The other modifiers, and `escaped` for a form, say how the body is written out afresh. */
 static struct span modified(struct arena *arena, const struct signed_part *part, struct span text) {
     unsigned modifiers = part->modifiers;
     if (modifiers & (MODIFIER_WITH_PORT | MODIFIER_WITHOUT_PORT))

@@ -2,6 +2,7 @@
 #ifndef SIGNATURE_MESSAGE_H
 #define SIGNATURE_MESSAGE_H
 
+#include "document/document.h"
 #include "signature/primitives.h"
 #include "signature/scheme.h"
 
@@ -26,11 +27,7 @@ struct signed_message {
     const char *url;           /* as registered with the provider */
     const char *query;         /* of this request, as it came and without the ?; may be NULL */
     struct span certified_key; /* from the certificate that it names, once that is checked */
-    /* The text of a part that takes parsing (a field, a parameter, {form} or {json}), empty if
-     * there is none. Needed only for a scheme with such parts. */
-    struct span (*read)(struct arena *arena, const struct signed_message *message,
-                        const struct scheme *scheme, const struct signed_part *part);
-    const void *document; /* for `read` */
+    const struct item *item;   /* of the parsed body, for a scheme that signs fields or {json} */
 };
 
 /* What goes into the signed text besides the message. The texts may be NULL. */
@@ -43,10 +40,6 @@ struct stamp {
 struct pieces message_pieces(struct arena *arena, const struct scheme *scheme,
                              struct signed_text text, const struct signed_message *message,
                              struct stamp stamp);
-
-/* Appends the bytes as PHP's urlencode writes them: a space as +, and all but letters, digits, -, _
- * and . as %XX. */
-void message_add_escaped(struct buffer *out, struct span bytes);
 
 /* What follows the ? of a URL, up to any #, in the arena. NULL if there is no ?, or no URL. */
 const char *url_query(struct arena *arena, const char *url);

@@ -35,10 +35,9 @@ const char *signature_id(const struct scheme *scheme, struct headers headers) {
     return first_header(headers, scheme->id_headers);
 }
 
-static const char *field_text(struct arena *arena, const struct scheme *scheme,
-                              const struct signed_message *message, const char *pointer) {
-    struct span text = message->read(arena, message, scheme,
-                                     &(struct signed_part){.kind = PART_FIELD, .text = pointer});
+static const char *field_text(struct arena *arena, const struct signed_message *message,
+                              const char *pointer) {
+    struct span text = value_text(item_find(message->item, pointer));
     return text.size > 0 ? arena_copy(arena, text.data, text.size) : NULL;
 }
 
@@ -67,7 +66,7 @@ static bool read_claim(struct arena *arena, const struct scheme *scheme,
                        const struct signed_message *message, struct claim *claim,
                        struct error *err) {
     const char *place = scheme->field ? scheme->field : scheme->headers.items[0];
-    const char *value = scheme->field ? field_text(arena, scheme, message, scheme->field)
+    const char *value = scheme->field ? field_text(arena, message, scheme->field)
                                       : first_header(message->headers, scheme->headers);
     if (value == NULL)
         return FAIL(err, CAUSE_NO_SIGNATURE, "%s %s is missing or empty",
@@ -79,7 +78,7 @@ static bool read_claim(struct arena *arena, const struct scheme *scheme,
 
     claim->id = signature_id(scheme, message->headers);
     claim->timestamp = scheme->timestamp_field
-                           ? field_text(arena, scheme, message, scheme->timestamp_field)
+                           ? field_text(arena, message, scheme->timestamp_field)
                            : first_header(message->headers, scheme->timestamp_headers);
     for (size_t i = 0; i < items.count; i++)
         sort_item(arena, scheme, items.items[i], claim);

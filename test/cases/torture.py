@@ -8,7 +8,7 @@ from torture.campaign import campaign
 
 def mutant(shop, *changes):
     tree = shop.dir / "mutant"
-    for folder in ("fcgi", "lib", "migrations"):
+    for folder in ("fcgi", "lib", "migrations", "providers"):
         shutil.copytree(ROOT / folder, tree / folder)
     for folder in ("objects", "generated"):
         shutil.copytree(RELEASE_BUILD / folder, tree / "build" / folder)

@@ -1,6 +1,6 @@
 /* Bodies that are rewritten before they are verified. What rules read of one must be signed as the
  * body itself is, so that two bodies with one signature cannot read differently. */
-#include "provider/canonical.h"
+#include "signature/canonical.h"
 #include "base/json.h"
 #include "document/document.h"
 #include "document/form.h"

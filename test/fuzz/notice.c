@@ -1,7 +1,7 @@
 /* A query, a NUL and a body, as a notice of each built-in provider. An id that passes must be one
  * that can be stored, logged and asked for. */
 #include "fuzz.h"
-#include "provider/provider.h"
+#include "rules/provider.h"
 
 static struct arena lasting;
 static struct {

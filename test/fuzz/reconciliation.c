@@ -1,7 +1,7 @@
 /* A provider's export, in any of the built-in layouts. Whatever is read is fit for the database. */
 #include "fuzz.h"
-#include "reconcile/export_list.h"
-#include "reconcile/sheet.h"
+#include "provider_export/export_list.h"
+#include "provider_export/sheet.h"
 
 static bool an_hour_ahead(void *user, const char *zone, int64_t local_s, int64_t *offset_s,
                           struct error *err) {

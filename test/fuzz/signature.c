@@ -1,8 +1,8 @@
 /* Signature, time, id (also the query) and body, with NULs between, under each built-in scheme.
  * None may verify. */
 #include "fuzz.h"
-#include "provider/event.h"
-#include "provider/verify.h"
+#include "rules/event.h"
+#include "rules/request.h"
 
 #define SECRET "00112233445566778899aabbccddeeff"
 #define PUBLIC_KEY "cL0/P+1E3n3RGourL5i0tUPJzmYIWkJh8C+tkkPKZhY="

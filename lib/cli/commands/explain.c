@@ -1,7 +1,7 @@
 #include "base/timestamp.h"
 #include "cli/command.h"
-#include "provider/api_object.h"
 #include "report/table.h"
+#include "rules/api_object.h"
 
 #include <json-c/json.h>
 

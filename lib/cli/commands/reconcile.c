@@ -1,9 +1,9 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "cli/command.h"
-#include "reconcile/api_lists.h"
+#include "provider_api/lists.h"
+#include "provider_export/sheet.h"
 #include "reconcile/export_file.h"
-#include "reconcile/sheet.h"
 #include "report/table.h"
 
 #include <inttypes.h>

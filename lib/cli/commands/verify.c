@@ -1,9 +1,9 @@
-#include "provider/verify.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/timestamp.h"
 #include "cli/command.h"
 #include "net/certificate_download.h"
+#include "rules/request.h"
 #include "signature/certificate.h"
 
 #include <string.h>

@@ -1,0 +1,194 @@
+#include "rules/export_layout.h"
+
+#include "base/embedded.h"
+
+#include <string.h>
+
+extern const struct embedded_file common_layouts[];
+
+const char *const export_field_names[EXPORT_FIELD_COUNT] = {
+    [EXPORT_TYPE] = "type",         [EXPORT_STATUS] = "status",
+    [EXPORT_PAYMENT] = "payment",   [EXPORT_ID] = "id",
+    [EXPORT_KEY] = "key",           [EXPORT_ORDER] = "order",
+    [EXPORT_CURRENCY] = "currency", [EXPORT_BALANCE_CURRENCY] = "balance_currency",
+    [EXPORT_PAYOUT] = "payout",     [EXPORT_PAYOUT_DATE] = "payout_date",
+    [EXPORT_DATE] = "date",         [EXPORT_TIME] = "time",
+    [EXPORT_ZONE] = "zone",         [EXPORT_MODE] = "mode",
+    [EXPORT_AMOUNT] = "amount",     [EXPORT_REFUNDED] = "refunded",
+    [EXPORT_BALANCE] = "balance",   [EXPORT_FEE] = "fee",
+};
+
+const char *const row_fact_names[ROW_FACT_COUNT] = {
+    [ROW_REFUND] = "refund",
+    [ROW_REFUND_FAILED] = "refund_failed",
+    [ROW_CHARGEBACK] = "chargeback",
+    [ROW_CHARGEBACK_REVERSED] = "chargeback_reversed",
+    [ROW_NOT_COLLECTED] = "not_collected",
+    [ROW_PAID] = "paid",
+    [ROW_CAPTURED] = "captured",
+    [ROW_MENTIONED] = "mentioned",
+    [ROW_FEE] = "fee",
+    [ROW_OTHER] = "other",
+    [ROW_PAYOUT] = "payout",
+    [ROW_PAYOUT_FAILED] = "payout_failed",
+    [ROW_REFUNDED] = "refunded",
+    [ROW_PARTLY_REFUNDED] = "partly_refunded",
+    [ROW_NONE] = "none",
+};
+
+static bool read_header(const struct settings_context *context, const char *value, void *target,
+                        struct error *err) {
+    struct export_layout *layout = target;
+    return setting_words(context, value, ARENA_PUSH(context->arena, layout->headers), err);
+}
+
+static bool read_alias(const struct settings_context *context, const char *value, void *target,
+                       struct error *err) {
+    struct export_layout *layout = target;
+    const char *colon = strchr(value, ':');
+    if (colon == NULL || colon == value || colon[1] == '\0')
+        return FAIL(err, CAUSE_CONFIG, "takes a name, a colon, and what else it may be called");
+    struct export_alias *alias = ARENA_PUSH(context->arena, layout->aliases);
+    alias->name = text_trimmed(context->arena, (struct span){value, (size_t)(colon - value)});
+    return setting_words(context, colon + 1, &alias->others, err);
+}
+
+static bool read_date_order(const struct settings_context *context, const char *value, void *target,
+                            struct error *err) {
+    (void)context;
+    static const char *const names[] = {"dmy", "mdy"};
+    size_t index;
+    if (!settings_choose(value, names, COUNT(names), &index, err))
+        return false;
+    *(enum date_order *)target = index == 0 ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+    return true;
+}
+
+static bool read_fact(const struct settings_context *context, const char *value, void *target,
+                      struct error *err) {
+    (void)context;
+    struct row_rule *rule = target;
+    const char *rest = text_after(value, "dispute,");
+    size_t index;
+    if (!settings_choose(rest ? rest + strspn(rest, " \t") : value, row_fact_names, ROW_FACT_COUNT,
+                         &index, err))
+        return false;
+    rule->fact = (enum row_fact)index;
+    rule->is_dispute = rest != NULL;
+    return rest == NULL || rule->fact == ROW_CHARGEBACK || rule->fact == ROW_CHARGEBACK_REVERSED ||
+           FAIL(err, CAUSE_CONFIG, "dispute goes only with chargeback or chargeback_reversed");
+}
+
+#define AT(member) offsetof(struct export_layout, member)
+static const struct setting layout_settings[] = {
+    {"title", setting_text, AT(title), "Acme's payments report", SETTING_FREE_TEXT},
+    {"extends", setting_text, AT(base), EXPORT_PLAIN, 0},
+    {"header", read_header, 0, "Payment Ref, Gross", SETTING_REPEATS},
+    {"alias", read_alias, 0, "Gross: Brutto, Lordo", SETTING_REPEATS},
+    {"needs", setting_words, AT(needs), "Payment Ref", 0},
+    {"refuse", setting_text, AT(refusal), "download the payments report", SETTING_FREE_TEXT},
+    {"dates", read_date_order, AT(date_order), "dmy", 0},
+    {"partial", setting_flag, AT(is_partial), "yes", 0},
+    {"own_payout_ids", setting_flag, AT(has_own_payout_ids), "yes", 0},
+    {"payment_ids", setting_words, AT(payment_ids), "pay_*", SETTING_MAY_BE_EMPTY},
+    {"provider_orders", setting_words, AT(provider_orders), "ord_*", SETTING_MAY_BE_EMPTY},
+    {"advice", setting_text, AT(advice), "add the column Payment Ref", SETTING_FREE_TEXT},
+};
+#undef AT
+#define AT(member) offsetof(struct row_rule, member)
+static const struct setting row_settings[] = {
+    {"type", setting_words, AT(types), "Refund", 0},
+    {"status", setting_words, AT(statuses), "Completed", 0},
+    {"when", cell_conditions_read, AT(conditions), "{Gross} < 0", SETTING_REPEATS},
+    {"fact", read_fact, 0, "paid", SETTING_REQUIRED},
+    {"note", setting_text, AT(note), "record its parts", SETTING_FREE_TEXT},
+};
+
+/* Applies a section that takes its `own` settings, and the fields from `first` on. */
+static bool apply(const struct settings_context *context, const struct ini_section *section,
+                  const struct setting *own, size_t count, enum export_field first,
+                  size_t fields_offset, void *target, struct error *err) {
+    struct setting table[COUNT(layout_settings) + EXPORT_FIELD_COUNT + 1] = {0};
+    memcpy(table, own, count * sizeof *own);
+    for (size_t field = first; field < EXPORT_FIELD_COUNT; field++)
+        table[count++] = (struct setting){export_field_names[field],
+                                          field >= EXPORT_AMOUNT ? cell_sum_read : cell_value_read,
+                                          fields_offset + field * sizeof(struct cell_value),
+                                          "{Column}", SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
+    return settings_apply(context, section, table, target, err);
+}
+
+struct export_layout *export_layout_find(struct export_layouts layouts, const char *name) {
+    for (size_t i = 0; i < layouts.count; i++)
+        if (text_equal(layouts.items[i].section->name, name))
+            return &layouts.items[i];
+    return NULL;
+}
+
+static bool read_layout(const struct settings_context *context, const struct ini_section *section,
+                        struct export_layouts *layouts, struct error *err) {
+    struct export_layout *layout = export_layout_find(*layouts, section->name);
+    layout = layout ? layout : ARENA_PUSH(context->arena, *layouts);
+    layout->section = section;
+    if (!apply(context, section, layout_settings, COUNT(layout_settings), EXPORT_TYPE,
+               offsetof(struct export_layout, fields), layout, err))
+        return false;
+    if (text_equal(section->name, EXPORT_PLAIN))
+        return (layout->base == NULL && layout->headers.count == 0) ||
+               INI_FAIL(err, section, NULL, "takes neither extends nor header; remove that");
+    const struct export_layout *base = export_layout_find(*layouts, layout->base);
+    if (layout->base != NULL && !text_equal(layout->base, EXPORT_PLAIN) &&
+        (base == NULL || base >= layout))
+        return INI_FAIL(err, section, "extends", "must name plain, or a layout above this one");
+    return layout->headers.count > 0 ||
+           INI_FAIL(err, section, "header",
+                    "is missing; add the columns that tell this export from others");
+}
+
+static bool read_row(const struct settings_context *context, const struct ini_section *section,
+                     struct export_layouts *layouts, struct error *err) {
+    struct export_layout *layout = export_layout_find(
+        *layouts, arena_copy(context->arena, section->name, strcspn(section->name, ".")));
+    if (layout == NULL)
+        return INI_FAIL(err, section, NULL,
+                        "must be named for an [export] above it, as in [row payments.refund]");
+    struct row_rule rule = {.section = section};
+    if (!apply(context, section, row_settings, COUNT(row_settings), EXPORT_PAYMENT,
+               offsetof(struct row_rule, fields), &rule, err))
+        return false;
+
+    struct row_rules *rules = &layout->rules;
+    for (size_t i = 0; i < rules->count; i++)
+        if (text_equal(rules->items[i].section->name, section->name)) {
+            rule.section = rules->items[i].section;
+            rules->items[i] = rule;
+            return true;
+        }
+    size_t place = 0;
+    while (place < rules->count && rules->items[place].section->path == section->path)
+        place++;
+    ARENA_INSERT(context->arena, *rules, place, rule);
+    return true;
+}
+
+bool export_layouts_take(const struct ini_section *section) {
+    return section->name != NULL &&
+           (text_equal(section->kind, "export") || text_equal(section->kind, "row"));
+}
+
+bool export_layouts_read(const struct settings_context *context, const struct ini_section *section,
+                         struct export_layouts *layouts, struct error *err) {
+    return text_equal(section->kind, "row") ? read_row(context, section, layouts, err)
+                                            : read_layout(context, section, layouts, err);
+}
+
+const struct export_layout *export_layout_plain(struct arena *arena, struct error *err) {
+    const struct embedded_file *text = common_layouts;
+    struct export_layouts layouts = {0};
+    struct ini_file file;
+    bool ok = ini_file_parse(arena, text->name, (struct span){text->text, text->size}, &file, err);
+    for (size_t i = 0; ok && i < file.count; i++)
+        ok = export_layouts_read(&(struct settings_context){.arena = arena}, &file.items[i],
+                                 &layouts, err);
+    return ok ? layouts.items : NULL;
+}

@@ -1,0 +1,57 @@
+/* A [rule NAME] or [subscription NAME] section: which events it is for, and what they mean. */
+#ifndef RULES_RULE_H
+#define RULES_RULE_H
+
+#include "rules/condition.h"
+#include "rules/expression.h"
+#include "rules/fact.h"
+
+struct rule {
+    const struct ini_section *section; /* its name and place */
+    struct words types;                /* none: any type */
+    struct conditions conditions, where;
+    unsigned facts; /* none: the event is ignored */
+    const char *note;
+    struct expression fields[FIELD_COUNT];
+    struct expression held, cause;
+    struct {
+        struct expression *items;
+        size_t count;
+    } covers;
+
+    /* Only in a [subscription NAME] section. */
+    struct conditions first; /* that the invoice is its subscription's first */
+    bool adds;               /* its facts come on top of the payment that an ordinary rule reads */
+
+    /* One at most of these names the rule that this one depends on, and goes away with. */
+    const char *refines; /* it is a special case of that rule, and is tried before it */
+    const char *besides; /* it makes a second event of those that that rule decides */
+    const char *family;  /* the rule that it depends on in the end, or else its own name */
+};
+
+struct rules {
+    struct rule *items; /* in the order in which they are tried */
+    size_t count;
+};
+
+bool rule_read(const struct settings_context *context, const struct ini_section *section,
+               struct rule *rule, struct error *err);
+
+/* The name of the rule that it refines or stands beside, or NULL. */
+const char *rule_parent(const struct rule *rule);
+
+/* Gives a rule that refines another what it takes over from that. */
+void rule_inherit(struct arena *arena, struct rule *rule, const struct rule *parent);
+
+/* Applies a [fields] section, which takes only a rule's fields, on top of `defaults`. */
+bool rule_read_defaults(const struct settings_context *context, const struct ini_section *section,
+                        struct rule *defaults, struct error *err);
+
+/* Takes from `defaults` the fields that the rule does not set, and checks that its facts have all
+ * they need. */
+bool rule_complete(struct rule *rule, const struct rule *defaults, struct error *err);
+
+/* Whether it is for refunds that state no currency, and are in their payment's. */
+bool rule_leaves_currency_open(const struct rule *rule);
+
+#endif
