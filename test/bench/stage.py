@@ -3,7 +3,8 @@ import os
 import statistics
 from pathlib import Path
 
-from rig import BUILD, ORDERS_TABLE, Postgres, Shop
+from bench.mappings import PLAIN
+from rig import ORDERS_SECTION, ORDERS_TABLE, Postgres, Shop
 
 ROUNDS = int(os.environ.get("ROUNDS", 7))
 HERE = Path(__file__).resolve().parent
@@ -37,12 +38,12 @@ class Stage:
         self.postgres.crash()
         self.postgres.start()
 
-    def shop(self, million=False, handler="sql = public.no_op", build=BUILD, extra=""):
+    def shop(self, million=False, handler="sql = public.no_op", mapping=PLAIN, extra=""):
         """A new one, without servers. With `million`, a copy of a database that has that many paid and fulfilled orders."""
         shop = Shop(self.postgres)
-        shop.build = build
         self.shops.append(shop)
-        shop.open("qvard", "stripe", "prepaid", serve=False, table=f"{ORDERS_TABLE}; {NO_OP}", handler=f"[handler h]\ntopics = order.paid\n{handler}",
+        shop.open("qvard", "stripe", "prepaid", serve=False, table=f"{ORDERS_TABLE}; {NO_OP}; {mapping.sql}",
+                  orders=ORDERS_SECTION + mapping.settings, handler=f"[handler h]\ntopics = order.paid\n{handler}",
                   extra=f"[http]\nlog = {shop.dir}/deliveries.log\n[accounts]\nlow_balance = 5 USD\n{extra}")
         if million and not self.template:
             self.template = shop.database + "_million"
