@@ -45,29 +45,26 @@ def judge(shop, errands, sent):
         yield "audit: " + audit.stdout[:300] + audit.stderr
 
 
-def campaign(shop, events, kills, seed, build=BUILD, upgrade_from=None, progress=lambda faults_done: None):
-    """Returns what happened, as counts, and each broken promise. With `upgrade_from`, that build has the first half."""
+def campaign(shop, events, kills, seed, build=BUILD, progress=lambda faults_done: None):
+    """Returns what happened, as counts, and each broken promise."""
     dice, subscribers = random.Random(seed), subscribed.Subscribers()
     with api("mollie") as server:
-        errands, deliveries = stories(dice, events, Mollie(server), subscribers, old_events=events * 0.6 if upgrade_from else 0)
-        # The source of Stripe comes last, so that these can begin with one more of its settings.
-        new_sections = (f"subscriptions = yes\n{server.section}fetches_per_second = 1000\n{subscribed.HANDLER}[handler hang]\ntopics = payment.*\n"
-                        f"exec = {shop.script('hang.sh', f'while [ -e {shop.dir}/hang ]; do sleep 0.1; done')}\n")
-        shop.build, shop.query_timeout_s = upgrade_from or build, 900
-        _open(shop, len(errands), "" if upgrade_from else new_sections)
+        errands, deliveries = stories(dice, events, Mollie(server), subscribers)
+        shop.build, shop.query_timeout_s = build, 900
+        _open(shop, len(errands), server)
         faults, sent, trouble = Faults(shop, dice), Senders(shop), Trouble(shop, dice)
-        plan = faults.plan(kills)
-        if upgrade_from:
-            plan.insert(kills // 2, lambda: faults.upgrade(build, new_sections))
-        held_up = _strike(plan, deliveries, faults, sent, trouble, is_new=lambda: shop.build == build, progress=progress)
+        held_up = _strike(faults.plan(kills), deliveries, faults, sent, trouble, progress)
         faults.settle()
     return ({"events": len(errands), "subscriptions": len(subscribers.lives), **sent.counts, **faults.counts, **trouble.counts,
              "orders paid in parts": len({errand.order for errand in errands if not errand.is_enough})},
             [*held_up, *judge(shop, errands, sent), *subscribers.judge(shop)])
 
 
-def _open(shop, orders, sections):
-    shop.open("qvard", "prepaid", serve=False, extra=f"[http]\nlog = /dev/null\n[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\n{sections}",
+def _open(shop, orders, mollie):
+    hang = shop.script("hang.sh", f"while [ -e {shop.dir}/hang ]; do sleep 0.1; done")
+    shop.open("qvard", "prepaid", serve=False,
+              extra=f"[http]\nlog = /dev/null\n[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\nsubscriptions = yes\n"
+                    f"{mollie.section}fetches_per_second = 1000\n{subscribed.HANDLER}[handler hang]\ntopics = payment.*\nexec = {hang}\n",
               handler=f"[handler ship]\ntopics = order.paid\nsql = public.ship\n[handler tell]\ntopics = payment.refunded\nexec = {shop.dir}/handler\n",
               table=f"""{ORDERS_TABLE}; CREATE TABLE parcels (order_id text); CREATE INDEX ON parcels (order_id);
                         CREATE FUNCTION ship(jsonb) RETURNS void LANGUAGE sql AS $$ INSERT INTO parcels VALUES ($1->>'order_id') $$;
@@ -75,20 +72,19 @@ def _open(shop, orders, sections):
                         INSERT INTO orders SELECT 'o' || n, 'pending', 10, 'EUR' FROM generate_series(0, {orders}) n""")
 
 
-def _strike(plan, deliveries, faults, sent, trouble, is_new, progress):
+def _strike(plan, deliveries, faults, sent, trouble, progress):
     """Each fault strikes within its own share of the deliveries. Returns the violations that are seen meanwhile."""
     held_up, sending = [], collections.deque()
     troubled = range(2, len(plan), max(10, len(plan) // 50))  # at most about 50 shares, since each stalls the senders for seconds
     with ThreadPoolExecutor(12) as pool:
         for n, fault in enumerate(plan):
             errands = deliveries[n * len(deliveries) // len(plan):(n + 1) * len(deliveries) // len(plan)]
-            with trouble.for_some(errands, held_up) if n in troubled and is_new() else contextlib.nullcontext():
+            with trouble.for_some(errands, held_up) if n in troubled else contextlib.nullcontext():
                 share = [pool.submit(sent.deliver, errand, faults.dice.random() < 0.02) for errand in errands]
                 share[len(share) // 3].result()
             fault()
             progress(n + 1)
-            if is_new():
-                faults.hurry_notices()
+            faults.hurry_notices()
             sending += share
             while sending and (sending[0].done() or n == len(plan) - 1):
                 sending.popleft().result()

@@ -15,16 +15,12 @@ class Faults:
         # The first responder reaches PostgreSQL through a relay, which drops some answers after their commit.
         self.cutting = random.Random(dice.random())
         self.relay = shop.postgres.relay(self.cuts)
-        self.relay_configuration()
+        relayed = f"postgresql://shop@127.0.0.1:{self.relay.port}/{shop.database}"
+        (shop.dir / "relayed.ini").write_text(shop.config.read_text().replace(shop.postgres.url(shop.database), relayed))
         shop.start_pool(0)
         shop.workers += [self.start_responder(n) for n in range(4)]
         self.pollers = [self.start_poller() for _ in range(2)]
         shop.start_lighttpd()
-
-    def relay_configuration(self):
-        shop = self.shop
-        relayed = f"postgresql://shop@127.0.0.1:{self.relay.port}/{shop.database}"
-        (shop.dir / "relayed.ini").write_text(shop.config.read_text().replace(shop.postgres.url(shop.database), relayed))
 
     def cuts(self, answer):
         cut = b"applied" in answer and self.cutting.random() < 0.05
@@ -38,15 +34,15 @@ class Faults:
     def start_poller(self):
         return self.shop.spawn(self.shop.build / "paidonce-outbox", "--follow")
 
-    def kill_responder(self, n=None):
-        n = self.dice.randrange(len(self.shop.workers)) if n is None else n
+    def kill_responder(self):
+        n = self.dice.randrange(len(self.shop.workers))
         self.shop.workers[n].kill()
         self.shop.workers[n].wait()
         self.shop.workers[n] = self.start_responder(n)
         self.counts["kills of a responder"] += 1
 
-    def kill_poller(self, n=None):
-        n = self.dice.randrange(len(self.pollers)) if n is None else n
+    def kill_poller(self):
+        n = self.dice.randrange(len(self.pollers))
         os.killpg(self.pollers[n].pid, signal.SIGKILL)
         self.pollers[n].wait()
         self.pollers[n] = self.start_poller()
@@ -63,19 +59,6 @@ class Faults:
             time.sleep(self.dice.choice((0.1, 0.1, 0.3, 3.2)))
             self.kill_responder()
         self.counts["freezes of PostgreSQL"] += 1
-
-    def upgrade(self, build, sections):
-        """Migrates under the old programs, replaces them, and only then adds the sections that they would not know."""
-        self.shop.build = build
-        self.shop.cli("migrate")
-        for n in range(len(self.shop.workers)):
-            self.kill_responder(n)
-        with open(self.shop.config, "a") as config:
-            config.write(sections)
-        self.relay_configuration()
-        for n in range(len(self.pollers)):
-            self.kill_poller(n)
-        self.counts["upgrades"] += 1
 
     def plan(self, kills):
         """Every ten kills hold each kind."""

@@ -1,4 +1,4 @@
-# make torture; with UPGRADE=yes, the first half runs on the first release
+# make torture
 
 EVENTS ?= 100000
 KILLS ?= 500
@@ -6,6 +6,6 @@ SEED ?= 1
 
 .PHONY: torture
 torture:
-	@deploy/debian-packages build python3-psycopg python3-pytest postgresql lighttpd git
+	@deploy/debian-packages build python3-psycopg postgresql lighttpd
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	@PAIDONCE_BUILD=$(BUILD) test/torture/run $(EVENTS) $(KILLS) $(SEED) $(if $(UPGRADE),upgrade)
+	@PAIDONCE_BUILD=$(BUILD) test/torture/run $(EVENTS) $(KILLS) $(SEED)

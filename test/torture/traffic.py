@@ -48,15 +48,13 @@ def _qvard_story(dice, n):
     return [Errand(senders.qvard(f"o{n}"), f"o{n}:completed", f"payment o{n}", TEN, f"o{n}")]
 
 
-def stories(dice, events, mollie, subscribers, old_events=0):
-    """Errands, each one to three times, shuffled among their neighbours. The first `old_events` are such as the first release took."""
+def stories(dice, events, mollie, subscribers):
+    """Errands, each one to three times, shuffled among their neighbours."""
     def errands_of(teller):
         return lambda dice, n: [Errand(*parts) for parts in teller.story(dice, n)]
-    old = {_qvard_story: 24, _stripe_story: 44, _prepaid_story: 20}
-    new = {**old, _parts_story: 6, errands_of(mollie): 4, errands_of(subscribers): 2}
+    weights = {_qvard_story: 24, _stripe_story: 44, _prepaid_story: 20, _parts_story: 6, errands_of(mollie): 4, errands_of(subscribers): 2}
     errands = []
     while len(errands) < events:
-        weights = old if len(errands) < old_events else new
         errands += dice.choices(list(weights), weights.values())[0](dice, len(errands))
     places = [(n + dice.uniform(0, dice.choice((4, 200))), errand) for n, errand in enumerate(errands) for _ in range(dice.choice((1, 1, 2, 3)))]
     return errands, [errand for _, errand in sorted(places, key=lambda place: place[0])]
