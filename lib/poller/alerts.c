@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/timestamp.h"
 #include "operations/conditions.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "poller/handler_call.h"
 #include "poller/task.h"
 
@@ -116,7 +116,7 @@ static void print_alert(struct json_object *alert, const char *failure) {
               json_member_text(alert, "state"), json_member_text(alert, "condition"),
               source ? " of " : "", source ? source : "", json_member_text(alert, "message"),
               failure);
-    announce(&line);
+    fault_log_always(&line);
 }
 
 /* Puts a copy of each new alert into the queue of each handler of alerts, or else prints it. The

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "intake/intake.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "poller/task.h"
 #include "spool/spool.h"
 
@@ -10,7 +10,7 @@ enum { ORDER_TIMEOUT_MS = 4000 };
 bool task_carry_on(const struct error *err) {
     if (error_is_outage(err))
         return false;
-    complain(err);
+    fault_log_hourly(err);
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "poller/poller.h"
 
 #include "base/clock.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "poller/fetchers.h"
 #include "poller/upkeep.h"
 #include "poller/worker_pool.h"
@@ -9,6 +9,7 @@
 #include "store/mapping.h"
 #include "store/migrate.h"
 
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 enum {
@@ -26,9 +27,9 @@ struct poller {
     struct config *config;
     struct db *db;
     struct watch refused; /* the files of a changed configuration that was no good */
-    struct worker_pool pool;
-    struct fetchers fetchers;
+    struct children children;
     struct upkeep upkeep;
+    bool has_unrouted_jobs;
     int64_t heartbeat_due_ms;
     int64_t migration_due_ms; /* INT64_MAX once the schema suits this configuration */
     int failures;             /* of its processes */
@@ -53,9 +54,8 @@ static bool load(struct poller *poller, struct error *err) {
 }
 
 static void stop_children(struct poller *poller) {
-    worker_pool_stop(&poller->pool);
-    fetchers_stop(&poller->fetchers);
-    upkeep_stop(&poller->upkeep);
+    for (size_t i = 0; i < poller->children.count; i++)
+        child_dismiss(&poller->children.items[i]);
 }
 
 static void reload_if_changed(struct poller *poller) {
@@ -67,7 +67,7 @@ static void reload_if_changed(struct poller *poller) {
         return;
     }
     error_wrap(&err, "keeping the last good configuration");
-    complain(&err);
+    fault_log_hourly(&err);
 }
 
 /* A schema that cannot be brought up to date may still serve, so the poller goes on. */
@@ -79,7 +79,7 @@ static void migrate(struct poller *poller) {
     poller->migration_due_ms = ok ? INT64_MAX : clock_ms() + MIGRATION_RETRY_MS;
     poller->failures += !ok;
     if (!ok)
-        complain(&err);
+        fault_log_hourly(&err);
 }
 
 /* Says how soon this poller will be heard from again, so that `status` can miss it. One with a
@@ -102,7 +102,7 @@ static bool warn(struct poller *poller, struct arena *arena, struct error *err) 
     for (int i = 0; rows != NULL && i < rows_count(rows); i++) {
         struct error warning;
         error_set(&warning, CAUSE_CONFIG, "%s", rows_at(rows, i, 0));
-        announce(&warning);
+        fault_log_always(&warning);
     }
     bool ok = rows != NULL;
     rows_free(rows);
@@ -132,14 +132,16 @@ static bool look_for_jobs(struct poller *poller, const char *retries_until, stru
                                        .retries_until = retries_until,
                                        .linger_ms = poller->options.follow ? LINGER_MS : 0};
     struct task_context context = {poller->config, poller->db, poller->options.deadline_ms};
-    return heartbeat(poller, err) && worker_pool_fill(&poller->pool, poller->db, settings, err) &&
-           fetchers_fill(&poller->fetchers, context, retries_until, err);
+    return heartbeat(poller, err) &&
+           worker_pool_fill(&poller->children, poller->db, settings, &poller->has_unrouted_jobs,
+                            err) &&
+           fetchers_fill(&poller->children, context, retries_until, err);
 }
 
 static bool start_upkeep(struct poller *poller, enum upkeep_phase phase, bool database_up,
                          int64_t deadline_ms, struct error *err) {
     struct task_context context = {poller->config, database_up ? poller->db : NULL, deadline_ms};
-    return upkeep_start(&poller->upkeep, phase, context, err);
+    return upkeep_start(&poller->upkeep, &poller->children, phase, context, err);
 }
 
 static void await_children(struct poller *poller, int64_t timeout_ms) {
@@ -149,16 +151,10 @@ static void await_children(struct poller *poller, int64_t timeout_ms) {
     for (pid_t ended; (ended = child_reap(&ok, &err)) != 0;) {
         poller->failures += !ok;
         if (err.cause != CAUSE_NONE)
-            complain(&err);
-        worker_pool_forget(&poller->pool, ended);
-        fetchers_forget(&poller->fetchers, ended);
-        upkeep_forget(&poller->upkeep, ended);
+            fault_log_hourly(&err);
+        struct child child = children_remove(&poller->children, ended);
+        upkeep_reschedule(&poller->upkeep, &child);
     }
-}
-
-static bool is_idle(const struct poller *poller) {
-    return worker_pool_is_idle(&poller->pool) && fetchers_are_idle(&poller->fetchers) &&
-           upkeep_is_idle(&poller->upkeep);
 }
 
 static bool in_time(const struct poller *poller) {
@@ -166,12 +162,12 @@ static bool in_time(const struct poller *poller) {
 }
 
 static int64_t pause_ms(const struct poller *poller) {
-    return poller->pool.has_more ? 1 : WORKER_POLL_MS;
+    return poller->has_unrouted_jobs ? 1 : WORKER_POLL_MS;
 }
 
 static void wind_down(struct poller *poller) {
     stop_children(poller);
-    while (!is_idle(poller))
+    while (poller->children.count > 0)
         await_children(poller, WORKER_POLL_MS);
 }
 
@@ -182,9 +178,9 @@ static bool follow(struct poller *poller) {
         migrate(poller);
         bool ok = look_for_jobs(poller, "infinity", &err);
         if (!ok)
-            complain(&err);
+            fault_log_hourly(&err);
         if (!start_upkeep(poller, UPKEEP_FOLLOW, ok, 0, &err))
-            complain(&err);
+            fault_log_hourly(&err);
         poller->failures = 0;
         await_children(poller, ok ? pause_ms(poller) : OUTAGE_PAUSE_MS);
         if (poller->failures > 0) /* what made it fail may do the same to the next */
@@ -206,7 +202,7 @@ static bool run_due_jobs(struct poller *poller, struct error *err) {
     while (ok && in_time(poller) && poller->failures < FAILURES_BORNE) {
         ok = look_for_jobs(poller, began, err) &&
              start_upkeep(poller, UPKEEP_BESIDE_JOBS, true, poller->options.deadline_ms, err);
-        if (is_idle(poller) && !poller->pool.has_more)
+        if (poller->children.count == 0 && !poller->has_unrouted_jobs)
             break;
         await_children(poller, pause_ms(poller));
     }
@@ -220,7 +216,7 @@ static bool finish_pass(struct poller *poller, struct error *err) {
     bool ok = true;
     while (!process_stopping() &&
            (ok = start_upkeep(poller, UPKEEP_AFTER_JOBS, true, deadline_ms, err)) &&
-           !is_idle(poller))
+           poller->children.count > 0)
         await_children(poller, WORKER_POLL_MS);
     wind_down(poller);
     return ok;
@@ -231,20 +227,19 @@ static bool pass(struct poller *poller) {
     migrate(poller);
     bool ran = run_due_jobs(poller, &err);
     if (!ran)
-        complain(&err);
+        fault_log_hourly(&err);
     bool finished = finish_pass(poller, &err);
     if (!finished)
-        complain(&err);
+        fault_log_hourly(&err);
     return ran && finished && poller->failures == 0;
 }
 
 bool poller_run(struct poller_options options, struct error *err) {
     struct poller poller = {.options = options};
     process_catch_signals();
-    complaints_open(options.print);
+    fault_log_open(options.print);
     bool ok = load(&poller, err) && (options.follow ? follow(&poller) : pass(&poller));
-    worker_pool_free(&poller.pool);
-    fetchers_free(&poller.fetchers);
+    free(poller.children.items);
     db_close(poller.db);
     config_free(poller.config);
     watch_free(&poller.refused);

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "poller/task.h"
 #include "provider_api/lists.h"
 #include "provider_api/look_up.h"
@@ -70,7 +70,7 @@ bool task_reconcile(const struct task_context *context, struct error *err) {
                       "source %s: the API no longer reaches back to the last reconciliation; cover "
                       "the gap with `paidonce reconcile --csv`",
                       run.source->name);
-            complain(err);
+            fault_log_hourly(err);
         }
     }
     return true;

@@ -1,10 +1,8 @@
 #include "poller/upkeep.h"
 
 #include "base/clock.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "process/child.h"
-
-#include <signal.h>
 
 enum {
     SLICE_MS = 10000, /* with --follow, the longest that a task goes on at a stretch */
@@ -44,7 +42,6 @@ static bool run_task(void *user) {
     struct task_context *context = &assignment->context;
     struct error err;
     process_stop_abruptly();
-    complaints_made();
     context->db = db_open(&context->config->database, &err);
     db_cancel_when_late(context->db, true);
     bool ok = assignment->schedule->run(context, &err);
@@ -52,9 +49,9 @@ static bool run_task(void *user) {
     /* An outage is told once, by the process that looks for jobs, and not by every task. */
     if (!ok && !error_is_outage(&err)) {
         error_wrap(&err, "%s", assignment->schedule->name);
-        complain(&err);
+        fault_log_hourly(&err);
     }
-    return ok && !complaints_made();
+    return ok && !fault_log_has_own();
 }
 
 /* If the question fails, the task meets the same fault and tells of it. */
@@ -67,8 +64,8 @@ static bool is_needed(const struct schedule *schedule, struct db *db) {
     return needed;
 }
 
-bool upkeep_start(struct upkeep *upkeep, enum upkeep_phase phase, struct task_context context,
-                  struct error *err) {
+bool upkeep_start(struct upkeep *upkeep, struct children *children, enum upkeep_phase phase,
+                  struct task_context context, struct error *err) {
     if (phase == UPKEEP_FOLLOW)
         context.deadline_ms = clock_ms() + SLICE_MS;
     for (size_t i = 0; i < UPKEEP_TASKS; i++) {
@@ -76,13 +73,12 @@ bool upkeep_start(struct upkeep *upkeep, enum upkeep_phase phase, struct task_co
         struct task_state *task = &upkeep->tasks[i];
         bool due = phase == UPKEEP_FOLLOW ? clock_ms() >= task->due_ms
                                           : schedule->phase == phase && !task->has_run;
-        if (!due || task->process != 0)
+        if (!due || children_count(children, CHILD_UPKEEP, schedule->name) > 0)
             continue;
-        /* A host may limit the number of processes. Then the task starts once another has ended. */
+        struct assignment assignment = {schedule, context};
         if (is_needed(schedule, context.db) &&
-            (task->process = child_start(run_task, &(struct assignment){schedule, context}, err)) ==
-                0)
-            return !upkeep_is_idle(upkeep);
+            !children_start(children, CHILD_UPKEEP, schedule->name, run_task, &assignment, err))
+            return children_count(children, CHILD_UPKEEP, NULL) > 0;
         task->has_run = true;
         task->began_ms = clock_ms();
         task->due_ms = task->began_ms + schedule->every_s * 1000;
@@ -90,12 +86,11 @@ bool upkeep_start(struct upkeep *upkeep, enum upkeep_phase phase, struct task_co
     return true;
 }
 
-void upkeep_forget(struct upkeep *upkeep, pid_t ended) {
+void upkeep_reschedule(struct upkeep *upkeep, const struct child *ended) {
     for (size_t i = 0; i < UPKEEP_TASKS; i++) {
         struct task_state *task = &upkeep->tasks[i];
-        if (task->process != ended)
+        if (!child_serves(ended, CHILD_UPKEEP, schedules[i].name))
             continue;
-        task->process = 0;
         /* The shorter of its last two times, since one may have been spent waiting for a lock. */
         int64_t before_ms = task->took_ms;
         task->took_ms = clock_ms() - task->began_ms;
@@ -104,17 +99,4 @@ void upkeep_forget(struct upkeep *upkeep, pid_t ended) {
         if (schedules[i].rests && rested_ms > task->due_ms)
             task->due_ms = rested_ms;
     }
-}
-
-void upkeep_stop(const struct upkeep *upkeep) {
-    for (size_t i = 0; i < UPKEEP_TASKS; i++)
-        if (upkeep->tasks[i].process != 0)
-            kill(upkeep->tasks[i].process, SIGTERM);
-}
-
-bool upkeep_is_idle(const struct upkeep *upkeep) {
-    for (size_t i = 0; i < UPKEEP_TASKS; i++)
-        if (upkeep->tasks[i].process != 0)
-            return false;
-    return true;
 }

@@ -3,9 +3,8 @@
 #ifndef POLLER_UPKEEP_H
 #define POLLER_UPKEEP_H
 
+#include "poller/children.h"
 #include "poller/task.h"
-
-#include <sys/types.h>
 
 enum { UPKEEP_TASKS = 8 };
 
@@ -16,7 +15,6 @@ enum upkeep_phase { UPKEEP_BESIDE_JOBS, UPKEEP_AFTER_JOBS, UPKEEP_FOLLOW };
 /* Starts as {0}. */
 struct upkeep {
     struct task_state {
-        pid_t process; /* 0 if it is not running */
         int64_t began_ms, took_ms, due_ms;
         bool has_run;
     } tasks[UPKEEP_TASKS];
@@ -24,12 +22,10 @@ struct upkeep {
 
 /* Starts the tasks of the phase that are due: in a single pass, each once. `context` has the
  * poller's own connection, which is asked whether a task has anything to do; NULL in an outage. */
-bool upkeep_start(struct upkeep *upkeep, enum upkeep_phase phase, struct task_context context,
-                  struct error *err);
+bool upkeep_start(struct upkeep *upkeep, struct children *children, enum upkeep_phase phase,
+                  struct task_context context, struct error *err);
 
-/* Notes that a process has ended, if it is one of these. */
-void upkeep_forget(struct upkeep *upkeep, pid_t ended);
-void upkeep_stop(const struct upkeep *upkeep);
-bool upkeep_is_idle(const struct upkeep *upkeep);
+/* If the child that has ended was a task's, sets when that task is next due. */
+void upkeep_reschedule(struct upkeep *upkeep, const struct child *ended);
 
 #endif

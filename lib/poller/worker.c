@@ -1,7 +1,7 @@
 #include "poller/worker.h"
 
 #include "base/clock.h"
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 #include "poller/handler_call.h"
 #include "process/child.h"
 
@@ -36,7 +36,7 @@ static const char *max_attempts(struct worker *worker) {
     return text_of_integer(&worker->arena, worker->settings->config->outbox.max_attempts);
 }
 
-static void complain_of(struct worker *worker, struct job job, struct outcome outcome,
+static void log_failure(struct worker *worker, struct job job, struct outcome outcome,
                         const char *state) {
     const char *sequel = state == NULL ? "its lease is lost, so this attempt does not count"
                          : text_equal(state, "pending")
@@ -46,7 +46,7 @@ static void complain_of(struct worker *worker, struct job job, struct outcome ou
     error_set(&err, CAUSE_SYSTEM, "%s (%s), handler %s, attempt %s: %s; %s; see `paidonce jobs %s`",
               job.id, job.topic, worker->handler->name, job.attempt, outcome.status, sequel,
               job.id);
-    complain(&err);
+    fault_log_hourly(&err);
 }
 
 /* Waits out a short outage: an attempt that is not recorded will be made again. */
@@ -67,7 +67,7 @@ static bool finish(struct worker *worker, struct run run, struct outcome outcome
     if (rows == NULL)
         return false;
     if (!text_equal(rows_at(rows, 0, 0), "done"))
-        complain_of(worker, run.job, outcome, rows_at(rows, 0, 0));
+        log_failure(worker, run.job, outcome, rows_at(rows, 0, 0));
     rows_free(rows);
     return true;
 }
@@ -133,7 +133,7 @@ static bool run_batch(struct worker *worker) {
         error_set(&err, CAUSE_SYSTEM,
                   "%" PRId64 " of %" PRId64 " jobs failed in handler %s; see `paidonce jobs`",
                   failed, done + failed, worker->handler->name);
-        complain(&err);
+        fault_log_hourly(&err);
     }
     return done + failed == worker->batch_size && clock_ms() - began_ms < BATCH_QUICK_MS;
 }
@@ -165,7 +165,7 @@ bool worker_run(void *settings) {
         }
     }
     if (!ok)
-        complain(&err);
+        fault_log_hourly(&err);
     db_close(worker.db);
     return ok;
 }

@@ -14,7 +14,7 @@ struct worker_settings {
 };
 
 /* For child_start, with a struct worker_settings. Ends when idle or told to stop, but never within
- * a job. False if the database failed it; a job that fails is only complained of. */
+ * a job. False if the database failed it; a job that fails is only logged. */
 bool worker_run(void *settings);
 
 /* Between two looks at an idle queue. */

@@ -1,9 +1,6 @@
 #include "poller/worker_pool.h"
 
 #include "base/json.h"
-#include "process/child.h"
-
-#include <signal.h>
 
 /* What one handler has and wants. */
 struct demand {
@@ -17,26 +14,21 @@ struct demands {
     int64_t shared_room;
 };
 
-static uint64_t handler_key(const struct handler *handler) {
-    return text_hash(span_of(handler->name));
-}
-
-static struct demands count_workers(const struct worker_pool *pool, const struct config *config,
+static struct demands count_workers(const struct children *children, const struct config *config,
                                     struct arena *arena) {
     struct demands demands = {.shared_room = config->outbox.concurrency};
-    for (size_t i = 0; i < config->handlers.count; i++)
-        ARENA_PUSH(arena, demands)->handler = &config->handlers.items[i];
-    for (const struct pool_worker *worker = pool->items; worker < pool->items + pool->count;
-         worker++) {
-        demands.shared_room -= worker->process != 0 && worker->is_shared;
-        for (size_t i = 0; worker->process != 0 && i < demands.count; i++)
-            demands.items[i].workers += worker->handler == handler_key(demands.items[i].handler);
+    for (size_t i = 0; i < config->handlers.count; i++) {
+        struct demand *demand = ARENA_PUSH(arena, demands);
+        demand->handler = &config->handlers.items[i];
+        demand->workers = children_count(children, CHILD_WORKER, demand->handler->name);
     }
+    for (size_t i = 0; i < children->count; i++)
+        demands.shared_room -= children->items[i].is_shared;
     return demands;
 }
 
-static bool survey(struct worker_pool *pool, struct db *db, struct worker_settings settings,
-                   struct demands demands, struct arena *arena, struct error *err) {
+static bool survey(struct db *db, struct worker_settings settings, struct demands demands,
+                   bool *has_unrouted, struct arena *arena, struct error *err) {
     const struct outbox_config *outbox = &settings.config->outbox;
     struct json_object *limits = memory_must(json_object_new_object());
     for (const struct demand *demand = demands.items; demand < demands.items + demands.count;
@@ -51,10 +43,10 @@ static bool survey(struct worker_pool *pool, struct db *db, struct worker_settin
                 DB_ARGS(json_finish(arena, limits), text_of_integer(arena, outbox->max_attempts),
                         settings.retries_until),
                 err);
-    pool->has_more = false;
+    *has_unrouted = false;
     for (int row = 0; rows != NULL && row < rows_count(rows); row++) {
         const char *name = rows_text(rows, row, "handler");
-        pool->has_more |= name == NULL;
+        *has_unrouted |= name == NULL;
         for (size_t i = 0; i < demands.count; i++)
             if (text_equal(name, demands.items[i].handler->name))
                 demands.items[i].ready = rows_integer(rows, row, "ready");
@@ -73,82 +65,45 @@ static struct demand *neediest(struct demands demands) {
     return found;
 }
 
-static void dismiss(struct pool_worker *worker) {
-    kill(worker->process, SIGTERM);
-    worker->is_leaving = true;
-}
-
 /* The shared workers are all taken. One of a handler that has at least two more than `needy` leaves
  * after its job, unless one is leaving already. */
-static void make_room(struct worker_pool *pool, struct demands demands,
+static void make_room(struct children *children, struct demands demands,
                       const struct demand *needy) {
-    struct pool_worker *spare = NULL;
-    for (struct pool_worker *worker = pool->items; worker < pool->items + pool->count; worker++)
-        for (size_t i = 0; worker->process != 0 && worker->is_shared && i < demands.count; i++)
-            if (worker->handler == handler_key(demands.items[i].handler) &&
+    struct child *spare = NULL;
+    for (struct child *child = children->items; child < children->items + children->count; child++)
+        for (size_t i = 0; child->is_shared && i < demands.count; i++)
+            if (child_serves(child, CHILD_WORKER, demands.items[i].handler->name) &&
                 demands.items[i].workers > needy->workers + 1 &&
                 (spare == NULL || !spare->is_leaving))
-                spare = worker;
+                spare = child;
     if (spare != NULL && !spare->is_leaving)
-        dismiss(spare);
+        child_dismiss(spare);
 }
 
-static bool start_worker(struct worker_pool *pool, struct worker_settings settings,
-                         struct error *err) {
-    pid_t process = child_start(worker_run, &settings, err);
-    size_t place = 0;
-    while (place < pool->count && pool->items[place].process != 0)
-        place++;
-    *(place < pool->count ? &pool->items[place] : ARENA_PUSH(&pool->arena, *pool)) =
-        (struct pool_worker){process, handler_key(settings.handler),
-                             .is_shared = settings.handler->concurrency == 0};
-    return process != 0;
-}
-
-bool worker_pool_fill(struct worker_pool *pool, struct db *db, struct worker_settings settings,
-                      struct error *err) {
+bool worker_pool_fill(struct children *children, struct db *db, struct worker_settings settings,
+                      bool *has_unrouted, struct error *err) {
     struct arena arena = {0};
-    struct demands demands = count_workers(pool, settings.config, &arena);
-    bool ok = survey(pool, db, settings, demands, &arena, err);
+    struct demands demands = count_workers(children, settings.config, &arena);
+    bool ok = survey(db, settings, demands, has_unrouted, &arena, err);
     for (struct demand *demand; ok && (demand = neediest(demands)) != NULL;) {
         bool is_shared = demand->handler->concurrency == 0;
-        settings.handler = demand->handler;
         if (is_shared && demands.shared_room <= 0 && demand->workers > 0) {
-            make_room(pool, demands, demand);
+            make_room(children, demands, demand);
             demand->ready = 0;
-        } else if (start_worker(pool, settings, err)) {
-            demands.shared_room -= is_shared;
-            demand->workers++;
-            demand->ready--;
-        } else { /* a host's limit on processes: those that run will get through the jobs */
-            ok = !worker_pool_is_idle(pool);
+            continue;
+        }
+        settings.handler = demand->handler;
+        struct child *worker = children_start(children, CHILD_WORKER, demand->handler->name,
+                                              worker_run, &settings, err);
+        if (worker == NULL) { /* those that run will get through the jobs */
+            ok = children_count(children, CHILD_WORKER, NULL) > 0;
             break;
         }
+        worker->is_shared = is_shared;
+        demands.shared_room -= is_shared;
+        demand->workers++;
+        demand->ready--;
     }
     arena_free(&arena);
     return ok;
-}
-
-void worker_pool_forget(struct worker_pool *pool, pid_t ended) {
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->items[i].process == ended)
-            pool->items[i].process = 0;
-}
-
-void worker_pool_stop(struct worker_pool *pool) {
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->items[i].process != 0)
-            dismiss(&pool->items[i]);
-}
-
-bool worker_pool_is_idle(const struct worker_pool *pool) {
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->items[i].process != 0)
-            return false;
-    return true;
-}
-
-void worker_pool_free(struct worker_pool *pool) {
-    arena_free(&pool->arena);
-    *pool = (struct worker_pool){0};
 }

@@ -1,10 +1,11 @@
-#include "poller/complaint.h"
+#include "poller/fault_log.h"
 
 #include "base/clock.h"
 #include "base/text.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { MOST_AN_HOUR = 100, HOUR_MS = 3600 * 1000 };
 
@@ -15,22 +16,22 @@ static struct hour {
     _Atomic uint64_t told[MOST_AN_HOUR]; /* hashes */
 } * hour;
 static void (*printer)(const struct error *err);
-static bool has_complained;
+static pid_t last_writer;
 
-void complaints_open(void (*print)(const struct error *err)) {
+void fault_log_open(void (*print)(const struct error *err)) {
     void *shared =
         mmap(NULL, sizeof *hour, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     hour = memory_must(shared == MAP_FAILED ? NULL : shared);
     printer = print;
 }
 
-void announce(const struct error *err) {
+void fault_log_always(const struct error *err) {
     printer(err);
 }
 
-void complain(const struct error *err) {
+void fault_log_hourly(const struct error *err) {
     uint64_t hash = text_hash(span_of(err->detail));
-    has_complained = true;
+    last_writer = getpid();
     if (clock_ms() >= hour->ends_ms) {
         hour->ends_ms = clock_ms() + HOUR_MS;
         hour->count = 0;
@@ -48,8 +49,6 @@ void complain(const struct error *err) {
     }
 }
 
-bool complaints_made(void) {
-    bool made = has_complained;
-    has_complained = false;
-    return made;
+bool fault_log_has_own(void) {
+    return last_writer == getpid();
 }
