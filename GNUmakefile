@@ -26,9 +26,9 @@ all: $$(PROGRAMS)
 # Each name in EMBEDDED becomes an array of the files that the variable of that name lists.
 EMBEDDED := sql_bootstrap sql_history sql_current sql_survey
 sql_bootstrap := migrations/bootstrap.sql
-sql_survey := $(sort $(wildcard migrations/survey/*.sql)) migrations/functions/orders_mapping.sql
+sql_survey := $(sort $(wildcard migrations/survey/*.sql)) migrations/functions/orders/mapping.sql
 sql_history := $(sort $(wildcard migrations/[0-9]*.sql))
-sql_current := $(sort $(wildcard migrations/functions/*.sql migrations/views/*.sql))
+sql_current := $(sort $(wildcard migrations/functions/*/*.sql migrations/views/*.sql))
 
 # Whatever has targets of its own keeps them beside itself.
 include $(sort $(wildcard lib/*/*.mk deploy/*.mk deploy/*/*.mk test/*.mk test/*/*.mk))

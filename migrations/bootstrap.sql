@@ -38,6 +38,8 @@ BEGIN
     INSERT INTO paidonce.migrations AS m (name, sha256, revision) VALUES ('functions', p_sha256, p_revision)
     ON CONFLICT (name) DO UPDATE SET sha256 = p_sha256, revision = p_revision, applied_at = now()
     WHERE m.revision < p_revision;
+    EXECUTE format('CREATE OR REPLACE FUNCTION paidonce.schema_revision() RETURNS integer LANGUAGE sql IMMUTABLE AS %L',
+                   'SELECT ' || p_revision);
 END $$;
 
 -- Runs one file of the history, unless it has run before.

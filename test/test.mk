@@ -65,6 +65,7 @@ lint-format:
 
 lint-layers:
 	@test/check-layers
+	@test/check-sql
 
 lint-cases:
 	@! grep -nE '^\s*(from|import) +(cases\b|\.)' test/cases/*.py || { echo 'What case files share belongs in test/rig/.'; exit 1; }

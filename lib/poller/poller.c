@@ -8,6 +8,7 @@
 #include "process/child.h"
 #include "store/mapping.h"
 #include "store/migrate.h"
+#include "store/schema.h"
 
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -117,8 +118,10 @@ static bool heartbeat(struct poller *poller, struct error *err) {
     struct utsname host = {0};
     uname(&host);
     struct arena arena = {0};
-    bool ok = db_exec(poller->db, "CALL paidonce.heartbeat($1, $2)",
-                      DB_ARGS(host.nodename, mapping_of_settings(&arena, poller->config)), err) &&
+    bool ok = db_exec(poller->db, "CALL paidonce.heartbeat($1, $2, $3)",
+                      DB_ARGS(schema_revision(), host.nodename,
+                              mapping_of_settings(&arena, poller->config)),
+                      err) &&
               promise(poller, "1 minute", err) &&
               (poller->heartbeat_due_ms != 0 || warn(poller, &arena, err));
     arena_free(&arena);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/timestamp.h"
 #include "store/balance.h"
+#include "store/schema.h"
 
 static void add_time(struct json_object *object, const char *key, int64_t unix_s) {
     char text[TIMESTAMP_SIZE];
@@ -80,9 +81,9 @@ static const char *call_receive(struct db *db, struct arena *arena, const struct
                                 const struct event *event, bool withholds_body, struct error *err) {
     struct json_object *object = store_event_json(arena, arrival, event);
     json_add_text(object, "body_withheld", withholds_body ? "true" : NULL);
-    struct db_args args = DB_ARGS(json_finish(arena, object));
+    struct db_args args = DB_ARGS(schema_revision(), json_finish(arena, object));
     args.bytes = withholds_body ? &(struct span){0} : &arrival->body;
-    struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2)", args, err);
+    struct rows *rows = db_call(db, "SELECT paidonce.receive($1, $2, $3)", args, err);
     const char *answer = rows ? arena_text(arena, rows_at(rows, 0, 0)) : NULL;
     rows_free(rows);
     return answer;

@@ -1,7 +1,7 @@
 -- Fees and payouts. Those two views are public: a column may be added at the end, and none may change.
 
 -- The balance lines that count: a payment's line makes way for those of its captures, and of the two lines of a refund
--- or chargeback that has two ids (twins.sql), the one that says more counts.
+-- or chargeback that has two ids (pairing.sql), the one that says more counts.
 CREATE OR REPLACE VIEW paidonce.balance_counted AS
 SELECT * FROM paidonce.balance_lines b
 WHERE CASE
@@ -10,15 +10,16 @@ WHERE CASE
         WHERE o.payment_id = b.payment_id AND o.item_id > '' AND o.kind = b.kind AND o.scope = b.scope
           AND (o.fee IS NOT NULL OR b.fee IS NULL))
     WHEN kind LIKE 'refund%' OR kind LIKE 'chargeback%' THEN NOT EXISTS (
-        SELECT FROM paidonce.fact_twins t, paidonce.balance_lines o
-        WHERE (t.payment_id, t.scope, t.fact) = (b.payment_id, b.scope, replace(b.kind, '_failed', ''))
-          AND ARRAY[t.item_id, t.twin_id] && ARRAY[b.item_id, 'file/' || b.item_id]
+        SELECT FROM paidonce.payment_facts t, paidonce.balance_lines o
+        WHERE t.item_id <> t.reported_id
+          AND (t.payment_id, t.scope, t.kind) = (b.payment_id, b.scope, replace(b.kind, '_failed', ''))
+          AND ARRAY[t.item_id, t.reported_id] && ARRAY[b.item_id, 'file/' || b.item_id]
           AND (o.payment_id, o.kind, o.scope) = (b.payment_id, b.kind, b.scope)
-          AND o.item_id = ANY (ARRAY[replace(t.item_id, 'file/', ''), replace(t.twin_id, 'file/', '')])
+          AND o.item_id = ANY (ARRAY[replace(t.item_id, 'file/', ''), replace(t.reported_id, 'file/', '')])
           AND (o.fee IS NOT NULL, o.payout_id IS NOT NULL, o.item_id) >
               (b.fee IS NOT NULL, b.payout_id IS NOT NULL, b.item_id)
           AND NOT EXISTS (SELECT FROM paidonce.payment_facts
-                          WHERE (payment_id, scope, fact, item_id) = (t.payment_id, t.scope, t.fact, t.twin_id)))
+                          WHERE (payment_id, scope, kind, item_id) = (t.payment_id, t.scope, t.kind, t.reported_id)))
     ELSE true END;
 
 -- Every fee, once. It is negative when charged, and positive when given back.
@@ -34,34 +35,35 @@ WHERE b.fee <> 0;
 CREATE OR REPLACE VIEW paidonce.balance_movements AS
 SELECT b.occurred_at, b.scope, b.kind, b.payment_id, b.item_id, p.order_id, b.payout_id, b.fee, b.fee_currency,
        b.amount, b.currency,
-       CASE WHEN f.fact IS NOT NULL OR (b.kind = 'payment' AND b.item_id = '')
+       CASE WHEN f.kind IS NOT NULL OR (b.kind = 'payment' AND b.item_id = '')
             THEN paidonce.balance_signed(b.kind, coalesce(f.amount, p.amount))
             -- A payment that is booked as a whole, and has this one capture.
-            WHEN b.kind = 'payment' AND (b.amount IS NULL OR b.currency <> p.currency) AND NOT p.in_parts
+            WHEN b.kind = 'payment' AND (b.amount IS NULL OR b.currency <> p.currency)
+             AND NOT EXISTS (SELECT FROM paidonce.payment_facts
+                             WHERE payment_id = b.payment_id AND scope = b.scope AND kind ~ '^(capture|hold)')
              AND NOT EXISTS (SELECT FROM paidonce.balance_lines
                              WHERE payment_id = b.payment_id AND scope = b.scope AND kind = b.kind
                                AND item_id NOT IN ('', b.item_id))
             THEN p.amount END AS booked_amount,
        coalesce(f.currency, p.currency) AS booked_currency,
        CASE WHEN b.kind = 'payment' THEN p.amount_basis IS NOT NULL
-            WHEN f.fact IS NOT NULL OR (b.kind = 'refund' AND p.reversed) THEN true
+            WHEN f.kind IS NOT NULL OR (b.kind = 'refund' AND p.reversed) THEN true
             -- What was never collected is given back like a refund, where the payment's line has all that was held.
             WHEN b.kind = 'refund' AND p.amount <= b.amount + (
                 SELECT sum(amount) FROM paidonce.balance_counted
                 WHERE payment_id = b.payment_id AND scope = b.scope AND kind = 'payment' AND currency = p.currency)
             THEN true
             ELSE EXISTS (SELECT FROM paidonce.payment_facts
-                         WHERE payment_id = b.payment_id AND scope = b.scope AND fact IN (b.kind, b.kind || '_total'))
+                         WHERE payment_id = b.payment_id AND scope = b.scope AND kind IN (b.kind, b.kind || '_total'))
        END AS is_on_record
 FROM paidonce.balance_counted b
 LEFT JOIN paidonce.payments p ON p.payment_id = b.payment_id AND p.scope = b.scope
 LEFT JOIN LATERAL (
-    SELECT fact, amount, currency
-    FROM paidonce.payment_facts LEFT JOIN paidonce.fact_twins USING (payment_id, scope, fact, item_id)
+    SELECT kind, amount, currency FROM paidonce.payment_facts
     WHERE p.has_facts AND payment_id = b.payment_id AND scope = b.scope
-      AND fact = CASE b.kind WHEN 'payment' THEN 'captured' ELSE b.kind END
-      AND ARRAY[item_id, twin_id] && ARRAY[b.item_id, 'file/' || b.item_id]
-    ORDER BY item_id <> b.item_id LIMIT 1) f ON true;
+      AND kind = CASE b.kind WHEN 'payment' THEN 'captured' ELSE b.kind END
+      AND ARRAY[item_id, reported_id] && ARRAY[b.item_id, 'file/' || b.item_id]
+    ORDER BY item_id <> b.item_id, amount IS NULL, place LIMIT 1) f ON true;
 
 -- The payouts that each provisional one may be: those of about its time to which nothing is known to belong. An export
 -- gives the day of arrival, which may be a long weekend after the payout was made.

@@ -123,7 +123,8 @@ def test_reverse_keeps_payment_and_order_in_step(shop):
     same((shop.state("o1"), shop.net()), ("paid", 10), "the refund reversed")
     shop.send(refund("pi_1", "a", 1000, kind="failed", status="failed"))
     shop.cli("reverse", 1, *WHY)
-    same((shop.state("o1"), shop.net(), shop.count("ledger"), _items(shop)), ("refunded", 0, 4, []), "the payment reversed")
+    same((shop.state("o1"), shop.net(), shop.count("ledger", "event_id LIKE 'reverse:%'"), _items(shop)), ("refunded", 0, 2, []),
+         "the payment reversed")
     for entry, said in ((1, "already"), (3, "itself a reversal"), (99, "no entry")):
         assert said in shop.cli("reverse", entry, *WHY, expect=1)
     shop.cli("audit")

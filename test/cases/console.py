@@ -97,7 +97,7 @@ def test_role_reads_every_page_but_no_body_and_writes_nothing(shop):
         assert status == 200 and not re.search("buyer@|private|Nothing was found", body), page
     assert "not readable from here" in ask(shop, "", PAIDONCE_CONFIG=str(shop.dir / "console.ini"))[1]
     for query in ("SELECT body FROM paidonce.event_log", "TABLE paidonce.events", "SELECT text FROM paidonce.inbox", "DELETE FROM paidonce.outbox_jobs",
-                  "SELECT paidonce.receive('{}', '')"):
+                  "SELECT paidonce.receive(0, '{}', '')"):
         assert is_denied(shop, role, query), query
 
 

@@ -49,6 +49,14 @@ def adds_nothing(shop, step):
     same((shop.count("ledger"), shop.count("outbox")), before, "ledger rows and jobs")
 
 
+def only_dates(shop, step):
+    """The step moves refunds that stated no time to September 2026, where its rows have them."""
+    before = shop.net(), shop.count("outbox")
+    step()
+    same((shop.net(), shop.count("outbox")), before, "the net amount and the jobs")
+    same(shop.net("kind LIKE 'refund%' AND date_trunc('month', occurred_at) <> '2026-09-01'"), 0, "refunded in other months")
+
+
 def resaved(text, seed):
     """With the columns and rows shuffled, semicolons, a title, no needless quotes, and accents apart from their letters."""
     header, *rows = csv.reader(io.StringIO(text))
@@ -222,12 +230,12 @@ def test_square_refunds_have_no_id_and_count_once(shop):
     shop.send(gateways.square("P1", reference_id="o1"))
     shop.send(hook("R1", 200))
     period = ("--from", "2026-09-01", "--to", "2026-09-30")
-    adds_nothing(shop, lambda: book(shop, "square", SQUARE + row(14, "-€2.00", "T1")))
+    only_dates(shop, lambda: book(shop, "square", SQUARE + row(14, "-€2.00", "T1")))
     book(shop, "square", SQUARE + row(15, "-€2.00", "T2"))
     shop.send(hook("R3", 100))
     same(shop.net(), 5, "an equal refund in the next file, and a new one by webhook")
     adds_nothing(shop, lambda: shop.send(hook("R2", 200)))
-    adds_nothing(shop, lambda: book(shop, "square", SQUARE + row(14, "-€2.00", "T1") + row(15, "(€2.00)", "T2") + row(16, "-€1.00", "T3")))
+    only_dates(shop, lambda: book(shop, "square", SQUARE + row(14, "-€2.00", "T1") + row(15, "(€2.00)", "T2") + row(16, "-€1.00", "T3")))
     same(kinds(shop, "square", SQUARE + row(14, "€30.00", "T0", "Payment", "P1, P2"), *period), ["unmatched P2"], "a split payment")
     assert "--currency" in reconcile(shop, SQUARE + row(14, "$3.00", "T9", "Payment", "P9"), source="square", expect=2)
     shop.cli("audit")
@@ -237,7 +245,7 @@ def test_refund_that_was_recorded_by_hand_is_not_booked_again(shop):
     open_with(shop).order("o1")
     shop.send(intent("pi_1", "o1"))
     shop.cli("record", "stripe", "refund", "--payment", "pi_1", "--id", "by-phone", "--amount", "3", "--currency", "EUR", "--reason", "x")
-    adds_nothing(shop, lambda: book(shop, "stripe", ITEMIZED + "txn_1,2026-09-21 10:00:00,eur,-3.00,0,refund,re_1,pi_1,o1\n"))
+    only_dates(shop, lambda: book(shop, "stripe", ITEMIZED + "txn_1,2026-09-21 10:00:00,eur,-3.00,0,refund,re_1,pi_1,o1\n"))
     same(shop.net(), 7, "the ledger")
 
 

@@ -123,7 +123,7 @@ def test_ids_of_any_type_are_found_by_their_index(shop):
              ["unknown_order"] * len(strangers) + ["applied", "already_paid"], kind)
         same(shop.fulfilments(own), 1, f"jobs under the row's own id, for {kind}")
         scans = shop.sql(f"""BEGIN; SELECT 1 FROM paidonce.order_lock('{own}' COLLATE "C", NULL),
-                                 paidonce.order_pay_first('{own}' COLLATE "C", NULL, NULL, true);
+                                 paidonce.order_pay_first('{own}' COLLATE "C", 'p', NULL, NULL, NULL, true);
                              SELECT seq_scan, idx_scan > 0 FROM pg_stat_xact_user_tables WHERE relid = 'orders'::regclass; ROLLBACK""")
         same(scans.split()[-1], "0|t", f"scans for {kind}")
 

@@ -21,13 +21,14 @@ COUNT_SHORTCUTS = """
     CREATE FUNCTION paidonce.receive_ordinary(jsonb, bytea) RETURNS text LANGUAGE sql AS $$
         INSERT INTO paidonce.taken VALUES (coalesce(paidonce.receive_really($1, $2), 'declined')) RETURNING nullif(what, 'declined') $$;
     ALTER FUNCTION paidonce.order_pay_first RENAME TO order_pay_really;
-    CREATE FUNCTION paidonce.order_pay_first(text, numeric, text, p_patient boolean) RETURNS paidonce.shop_order LANGUAGE plpgsql AS $$
-        DECLARE o paidonce.shop_order := paidonce.order_pay_really($1, $2, $3, $4);
-        BEGIN INSERT INTO paidonce.taken SELECT 'guarded' WHERE o.id IS NOT NULL AND p_patient; RETURN o; END $$"""
+    CREATE FUNCTION paidonce.order_pay_first(text, text, numeric, text, timestamptz, p_may_wait boolean) RETURNS paidonce.shop_order LANGUAGE plpgsql AS $$
+        DECLARE o paidonce.shop_order := paidonce.order_pay_really($1, $2, $3, $4, $5, $6);
+        BEGIN INSERT INTO paidonce.taken SELECT 'guarded' WHERE o.id IS NOT NULL AND p_may_wait; RETURN o; END $$"""
 CLOSE_SHORTCUTS = """
     DROP FUNCTION paidonce.receive_ordinary, paidonce.order_pay_first;
     CREATE FUNCTION paidonce.receive_ordinary(jsonb, bytea) RETURNS text LANGUAGE sql AS 'SELECT NULL::text';
-    CREATE FUNCTION paidonce.order_pay_first(text, numeric, text, boolean) RETURNS paidonce.shop_order LANGUAGE sql AS 'SELECT NULL::paidonce.shop_order'"""
+    CREATE FUNCTION paidonce.order_pay_first(text, text, numeric, text, timestamptz, p_may_wait boolean) RETURNS paidonce.shop_order
+        LANGUAGE sql AS 'SELECT NULL::paidonce.shop_order'"""
 
 CLEAR_WHAT_IS_DUE = """
     CREATE FUNCTION paidonce.clear() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.total := 0; RETURN NEW; END';
@@ -39,7 +40,7 @@ def _rarities(dice, payment, order, event_id):
     def report(**members):
         event = {"source": "stripe", "scope": "stripe", "via": "webhook", "event_id": f"rare_{dice.getrandbits(48)}", "facts": ["paid"],
                  "payment_id": payment, "reference": dice.choice([None, order]), "amount": "10.00", "currency": "EUR", **members}
-        return f"SELECT paidonce.receive('{json.dumps({name: value for name, value in event.items() if value is not None})}', NULL)"
+        return f"SELECT paidonce.receive(paidonce.schema_revision(), jsonb_strip_nulls('{json.dumps(event)}'), NULL)"
 
     return [report(currency=None), report(amount=None), report(amount=None, currency=None), report(amount="0.00"), report(via="manual"),
             report(is_foreign=True, reference=None), report(via="file", is_history=True, one_of_many=True, occurred_at="2026-09-21T00:00:00Z"),

@@ -1,0 +1,82 @@
+-- Periods in the shop's time zone, and the ledger by when the money moved.
+
+-- Has the transaction reckon in a zone of PostgreSQL's database. Returns its name as that spells it, or NULL if there
+-- is none. PostgreSQL would also take UTC+2, and mean two hours behind.
+CREATE OR REPLACE FUNCTION paidonce.zone_enter(p_zone text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF p_zone = 'UTC' THEN -- the default, which must also work where PostgreSQL has no database of zones
+        PERFORM set_config('TimeZone', 'UTC0', true);
+        RETURN p_zone;
+    END IF;
+    RETURN CASE WHEN p_zone ~* '^([a-z][a-z/_-]*|Etc/GMT[+-]\d\d?)$' THEN set_config('TimeZone', p_zone, true) END;
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN NULL;
+END $$;
+
+-- A time that either has a Z, or is what the clocks of the transaction's zone show. If they show it twice, as they may
+-- a midnight, it is the first.
+CREATE OR REPLACE FUNCTION paidonce.zone_read(p_text text) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN p_text NOT LIKE '%Z' AND (t - interval '1 hour')::timestamp = p_text::timestamp
+                THEN t - interval '1 hour' ELSE t END
+    FROM CAST(p_text AS timestamptz) t
+$$;
+
+-- A time in the transaction's zone: as RFC 3339 or, to be plain, as a spreadsheet takes it for a date.
+CREATE OR REPLACE FUNCTION paidonce.zone_write(p_time timestamptz, p_plain boolean) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN p_plain THEN to_char(p_time, 'YYYY-MM-DD HH24:MI:SS')
+                ELSE replace(to_char(p_time, 'YYYY-MM-DD"T"HH24:MI:SSTZH:TZM'), '+00:00', 'Z') END
+$$;
+
+-- The entries whose money moved from p_from until before p_to. Most were booked at about that time. The others are in
+-- stray_entries, or were booked since the poller last collected those.
+CREATE OR REPLACE FUNCTION paidonce.ledger_moved(p_from timestamptz, p_to timestamptz)
+RETURNS SETOF paidonce.ledger_entries LANGUAGE sql STABLE AS $$
+    SELECT * FROM paidonce.ledger_entries
+    WHERE booked_at >= p_from - interval '24 hours'
+      AND booked_at < least(p_to + interval '24 hours', paidonce.strays_collected_until())
+      AND occurred_at >= p_from AND occurred_at < p_to AND NOT paidonce.is_stray(booked_at, occurred_at)
+    UNION ALL
+    SELECT l.* FROM paidonce.stray_entries s JOIN paidonce.ledger_entries l ON l.id = s.entry_id
+    WHERE s.occurred_at >= p_from AND s.occurred_at < p_to
+    UNION ALL
+    SELECT * FROM paidonce.ledger_entries
+    WHERE booked_at >= paidonce.strays_collected_until() AND occurred_at >= p_from AND occurred_at < p_to
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.is_stray(p_booked_at timestamptz, p_occurred_at timestamptz) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT p_booked_at - p_occurred_at NOT BETWEEN interval '-24 hours' AND interval '24 hours'
+$$;
+
+-- stray_entries has those that were booked before this time, and no others. As a function, the planner can know it.
+CREATE OR REPLACE FUNCTION paidonce.strays_collected_until() RETURNS timestamptz
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (SELECT at FROM paidonce.marks WHERE name = 'stray_entries');
+END $$;
+
+-- Collects from one batch of entries, and returns whether there may be more. An entry bears the time at which its
+-- transaction began, so p_until must be so long ago that all of that time have committed.
+CREATE OR REPLACE FUNCTION paidonce.strays_collect(p_until timestamptz) RETURNS boolean
+LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET jit = off AS $$
+DECLARE
+    v_from timestamptz := (SELECT at FROM paidonce.marks WHERE name = 'stray_entries' FOR UPDATE SKIP LOCKED);
+    v_to timestamptz := (SELECT booked_at FROM paidonce.ledger_entries WHERE booked_at > v_from AND booked_at < p_until
+                         ORDER BY booked_at OFFSET 50000 LIMIT 1);
+BEGIN
+    IF (v_from < p_until) IS NOT TRUE THEN
+        RETURN false;
+    END IF;
+    INSERT INTO paidonce.stray_entries
+    SELECT occurred_at, id FROM paidonce.ledger_entries
+    WHERE booked_at >= v_from AND booked_at < coalesce(v_to, p_until) AND paidonce.is_stray(booked_at, occurred_at);
+    UPDATE paidonce.marks SET at = coalesce(v_to, p_until) WHERE name = 'stray_entries';
+    RETURN v_to IS NOT NULL;
+END $$;
+
+-- A time as every report writes it, whatever the session's time zone and date style. From PostgreSQL 18 on, the name
+-- UTC would not do: in a session whose zone is written as UTC+3, it means that zone.
+CREATE OR REPLACE FUNCTION paidonce.utc(p_time timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT to_char(p_time AT TIME ZONE INTERVAL '0', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
+$$;

@@ -1,0 +1,55 @@
+-- `paidonce grant`.
+
+-- Gives each recorded role the least that its part needs. The responder only calls functions that
+-- run as their owner. The console reads, but neither raw bodies nor the text of messages. The operator
+-- also reads bodies, to reprocess them, and changes nothing but through operator_functions.
+CREATE OR REPLACE PROCEDURE paidonce.grants_renew() LANGUAGE plpgsql AS $$
+DECLARE
+    v_schema regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = 'paidonce.grantees'::regclass);
+    grantee paidonce.grantees;
+    v_grant text;
+    v_function regproc;
+BEGIN
+    FOR v_function IN SELECT paidonce.operator_functions() LOOP
+        EXECUTE format('ALTER FUNCTION %s SECURITY DEFINER SET search_path = pg_catalog, pg_temp', v_function);
+        EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', v_function);
+    END LOOP;
+    DELETE FROM paidonce.grantees WHERE role NOT IN (SELECT rolname FROM pg_roles);
+    FOR grantee IN SELECT * FROM paidonce.grantees LOOP
+        FOR v_grant IN
+            SELECT format('USAGE ON SCHEMA %s', v_schema)
+            UNION ALL
+            SELECT 'EXECUTE ON FUNCTION paidonce.receive, paidonce.notice_put, paidonce.order_put, paidonce.order_get, '
+                   'paidonce.certificate_find, paidonce.checksum_bind'
+            WHERE grantee.part = 'responder'
+            UNION ALL
+            SELECT format('EXECUTE ON FUNCTION paidonce.receive, %s', f) FROM paidonce.operator_functions() f
+            WHERE grantee.part = 'operator'
+            UNION ALL
+            SELECT 'SELECT ON paidonce.form_key, paidonce.event_log, paidonce.payment_facts'
+            WHERE grantee.part = 'operator'
+            UNION ALL
+            SELECT format('SELECT (%s) ON %s', string_agg(quote_ident(attname), ', '), c.oid::regclass)
+            FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+            WHERE grantee.part <> 'responder' AND c.relnamespace = v_schema AND c.relkind IN ('r', 'v')
+              AND c.relname IN ('installation', 'event_log', 'redeliveries', 'deliveries', 'payments', 'ledger_entries',
+                                'ledger', 'accounts', 'inbox', 'settlements', 'outbox', 'outbox_jobs', 'outbox_runs',
+                                'outbox_attempts', 'heartbeats', 'attention_items', 'attention', 'actions',
+                                'reconciliations', 'marks', 'delivery_hours', 'money_hours', 'aliases',
+                                'balance_lines', 'balance_counted', 'balance_movements', 'fees', 'payouts',
+                                'stray_entries', 'subscriptions', 'subscription_states', 'invoices', 'invoice_payments',
+                                'notices', 'notice_lanes')
+              AND attname NOT IN ('body', 'request', 'sender', 'recipient', 'text')
+            GROUP BY c.oid
+        LOOP
+            EXECUTE format('GRANT %s TO %I', v_grant, grantee.role);
+        END LOOP;
+    END LOOP;
+END $$;
+
+-- What lib/actions/ changes things with. They run as their owner, so that an operator needs no right to write a table.
+CREATE OR REPLACE FUNCTION paidonce.operator_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
+    SELECT ('paidonce.' || name)::regproc
+    FROM unnest('{action_log,attention_resolve,balance_note,event_supersede,form_spend,jobs_cancel_by_hand,jobs_retry,
+                  manual_check,payment_attach,payouts_pair,reconcile_currency,reconcile_end}'::text[]) name
+$$;
