@@ -3,7 +3,7 @@
 VERSION := $(shell sed -n 's/.*PAIDONCE_VERSION "\(.*\)"/\1/p' lib/base/version.h)
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
-SHIPPED := GNUmakefile README.md CONTRIBUTING.md LICENSE deploy docs fcgi lib migrations providers test .ci .clang-format .clang-tidy .flake8 .gitignore
+SHIPPED := GNUmakefile README.md CHANGELOG.md CONTRIBUTING.md LICENSE deploy docs fcgi lib migrations providers test .ci .clang-format .clang-tidy .flake8 .gitignore
 
 # FOLDER:FILE, for each installed file. The recipes and units name /usr, which becomes PREFIX.
 EXECUTABLES = bin:$(BUILD)/paidonce bin:$(BUILD)/paidonce-outbox lib/paidonce:$(BUILD)/paidonce.fcgi \
@@ -11,7 +11,7 @@ EXECUTABLES = bin:$(BUILD)/paidonce bin:$(BUILD)/paidonce-outbox lib/paidonce:$(
 EXAMPLE := $(wildcard deploy/example-shop/*.* deploy/example-shop/public/*)
 TEXTS = $(addprefix lib/systemd/system:,$(wildcard deploy/systemd/*)) \
         $(addprefix share/paidonce:,$(filter-out %/pool,$(wildcard deploy/servers/*))) \
-        $(addprefix share/doc/paidonce:,README.md) $(addprefix share/doc/paidonce/docs:,$(wildcard docs/*)) \
+        $(addprefix share/doc/paidonce:,README.md CHANGELOG.md) $(addprefix share/doc/paidonce/docs:,$(wildcard docs/*)) \
         $(foreach file,$(EXAMPLE),share/doc/paidonce/$(patsubst deploy/%/,%,$(dir $(file))):$(file)) \
         share/man/man1:$(BUILD)/paidonce.1 share/man/man5:deploy/man/paidonce.ini.5 \
         $(addprefix share/man/man8:,$(wildcard deploy/man/*.8)) share/bash-completion/completions:deploy/completion/paidonce

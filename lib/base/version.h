@@ -2,6 +2,6 @@
 #ifndef BASE_VERSION_H
 #define BASE_VERSION_H
 
-#define PAIDONCE_VERSION "1.1.0"
+#define PAIDONCE_VERSION "2.0.0"
 
 #endif
