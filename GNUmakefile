@@ -11,7 +11,7 @@ LANGUAGE = -std=c11 -D_POSIX_C_SOURCE=200809L -D_DEFAULT_SOURCE -Ilib -I$(BUILD)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection $(CPPFLAGS) $(CFLAGS)
 # --as-needed keeps libcurl and libcsv out of the responder.
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LDLIBS ?= -lfcgi -lpq -lcrypto -ljson-c -linih -lcurl -lcsv
+LDLIBS ?= -lfcgi -lpq -lcrypto -ljson-c -lcurl -lcsv
 
 SOURCES := $(sort $(wildcard lib/*/*.c lib/*/*/*.c))
 COMMANDS := $(sort $(basename $(notdir $(wildcard lib/cli/commands/*.c))))

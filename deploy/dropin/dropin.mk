@@ -16,7 +16,7 @@ $(DROPIN)/paidonce.fcgi: $(BUILD)/objects/fcgi/responder.o $(BUILD)/objects/depl
                          | $(DROPIN)/libpgcommon_shlib.a
 	@echo "  LINK  $@"
 	@$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,--gc-sections -o $@ $^ -lfcgi -lpq -L$(DROPIN) -lpgcommon_shlib \
-	    -lpgport_shlib -lssl -lcrypto -ljson-c -linih 2> $@.log || { cat $@.log; exit 1; }
+	    -lpgport_shlib -lssl -lcrypto -ljson-c 2> $@.log || { cat $@.log; exit 1; }
 
 $(DROPIN)/libpgcommon_shlib.a: $(wildcard /usr/lib/*/libpq.a)
 	@deploy/dropin/server-libraries $(@D)

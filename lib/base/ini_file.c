@@ -2,19 +2,17 @@
 
 #include "base/text.h"
 
-#include <ini.h>
 #include <string.h>
 
 struct parser {
     struct arena *arena;
     const char *path;
-    struct span rest;
     int line;
     struct ini_file *file;
-    const char *fault; /* the first one, on `line`: it ends the parse */
 };
 
-/* inih cuts long section names short and hides empty sections, so headers are read here. */
+/* Each of the next three returns what is wrong with the line, or NULL. */
+
 static const char *open_section(struct parser *parser, struct span line) {
     if (line.data[line.size - 1] != ']')
         return "a section header must end in ]; comments stand on their own lines";
@@ -36,59 +34,45 @@ static const char *open_section(struct parser *parser, struct span line) {
     return NULL;
 }
 
-static char *next_line(char *out, int room, void *stream) {
-    struct parser *parser = stream;
-    if (parser->fault != NULL || parser->rest.size == 0)
-        return NULL;
-    const char *end = memchr(parser->rest.data, '\n', parser->rest.size);
-    size_t size = end ? (size_t)(end - parser->rest.data) + 1 : parser->rest.size;
-    struct span line = text_trim((struct span){parser->rest.data, size});
-    parser->rest = (struct span){parser->rest.data + size, parser->rest.size - size};
-    parser->line++;
-
-    out[0] = '\0';
-    bool comment = line.size == 0 || line.data[0] == '#' || line.data[0] == ';';
-    if (memchr(line.data, '\0', line.size) != NULL || (!comment && !text_is_utf8(line)))
-        parser->fault = "this is not UTF-8 text; save the file as UTF-8";
-    else if (memchr(line.data, '\r', line.size) != NULL)
-        parser->fault = "a line ends in a lone CR; save the file with Unix or Windows line ends";
-    else if (line.size > INI_LINE_BYTES || line.size >= (size_t)room)
-        parser->fault = "the line is longer than 8192 bytes; shorten it";
-    else if (!comment && line.data[0] == '[')
-        parser->fault = open_section(parser, line);
-    else if (!comment)
-        ((char *)memcpy(out, line.data, line.size))[line.size] = '\0';
-    return parser->fault ? NULL : out;
+static const char *add_entry(struct parser *parser, struct span line) {
+    const char *text = span_copy(parser->arena, line).data, *sign = strpbrk(text, "=:");
+    if (sign == NULL)
+        return "expected key = value on one line; a comment starts with #";
+    if (parser->file->count == 0)
+        return "a setting stands before any section; put its [section] line above it";
+    struct span key = text_trim((struct span){text, (size_t)(sign - text)});
+    *ARENA_PUSH(parser->arena, parser->file->items[parser->file->count - 1].entries) =
+        (struct ini_entry){.key = text_lowered(parser->arena, key),
+                           .value = text_trim(span_of(sign + 1)).data,
+                           .line = parser->line};
+    return NULL;
 }
 
-static int add_entry(void *user, const char *section, const char *key, const char *value) {
-    (void)section;
-    struct parser *parser = user;
-    if (parser->file->count == 0) {
-        parser->fault = "a setting stands before any section; put its [section] line above it";
-        return 1;
-    }
-    *ARENA_PUSH(parser->arena, parser->file->items[parser->file->count - 1].entries) =
-        (struct ini_entry){.key = text_lowered(parser->arena, text_trim(span_of(key))),
-                           .value = text_trimmed(parser->arena, span_of(value)),
-                           .line = parser->line};
-    return 1;
+/* A comment takes a whole line, since a secret may hold " ;". */
+static const char *read_line(struct parser *parser, struct span line) {
+    bool comment = line.size == 0 || line.data[0] == '#' || line.data[0] == ';';
+    if (memchr(line.data, '\0', line.size) != NULL || (!comment && !text_is_utf8(line)))
+        return "this is not UTF-8 text; save the file as UTF-8";
+    if (memchr(line.data, '\r', line.size) != NULL)
+        return "a line ends in a lone CR; save the file with Unix or Windows line ends";
+    if (line.size > INI_LINE_BYTES)
+        return "the line is longer than 8192 bytes; shorten it";
+    return comment               ? NULL
+           : line.data[0] == '[' ? open_section(parser, line)
+                                 : add_entry(parser, line);
 }
 
 bool ini_file_parse(struct arena *arena, const char *path, struct span text, struct ini_file *file,
                     struct error *err) {
     *file = (struct ini_file){0};
-    struct parser parser = {.arena = arena, .path = path, .rest = text, .file = file};
-    ini_max_line = INI_LINE_BYTES + 3;
-    ini_allow_inline_comments = false; /* a secret may hold " ;" */
-    ini_allow_multiline = false;
-    int bad_line = ini_parse_stream(next_line, &parser, add_entry, &parser);
-    if (bad_line != 0)
-        return FAIL(err, CAUSE_CONFIG,
-                    "%s:%d: expected key = value on one line; a comment starts with #", path,
-                    bad_line);
-    if (parser.fault != NULL)
-        return FAIL(err, CAUSE_CONFIG, "%s:%d: %s", path, parser.line, parser.fault);
+    for (struct parser parser = {arena, path, 1, file}; text.size > 0; parser.line++) {
+        const char *end = memchr(text.data, '\n', text.size);
+        size_t size = end ? (size_t)(end - text.data) + 1 : text.size;
+        const char *fault = read_line(&parser, text_trim((struct span){text.data, size}));
+        if (fault != NULL)
+            return FAIL(err, CAUSE_CONFIG, "%s:%d: %s", path, parser.line, fault);
+        text = (struct span){text.data + size, text.size - size};
+    }
     return true;
 }
 
