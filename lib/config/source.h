@@ -23,7 +23,6 @@ struct source {
     int64_t fetches_per_second; /* for its notices */
     struct words api_keys;      /* none or one */
     const char *api_url;        /* NULL: the provider's own */
-    const char *api_owner;      /* in a copy: the connected account that the API is asked for */
 };
 
 bool source_read(const struct settings_context *context, const struct ini_section *section,

@@ -4,7 +4,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "net/client.h"
-#include "provider_api/look_up.h"
+#include "provider_api/import.h"
 #include "rules/request.h"
 #include "sample/sample.h"
 
@@ -198,20 +198,22 @@ static void seek_configuration(struct probe *probe, const char *path) {
 }
 
 /* A notice is worth nothing unless the API takes the key. Nothing that it answers is booked. */
-static void try_api(struct probe *probe, struct reconciliation *run) {
-    struct notice_rules rules = run->source->provider.notices;
+static void try_api(struct probe *probe, struct api_client client) {
+    struct api_import import = {.client = client, .mode = API_TRY};
+    struct notice_rules rules = client.source->provider.notices;
     size_t i = 0;
     while (i < rules.count && rules.items[i].example == NULL)
         i++;
-    if (i == rules.count || !api_is_usable(run->source))
+    if (i == rules.count || !api_is_usable(client.source))
         return;
     struct error err;
-    if (api_look_up(run, rules.items[i].lookup, rules.items[i].example, &err) ||
+    if (api_look_up(&import, rules.items[i].lookup, rules.items[i].example, &err) ||
         err.cause == CAUSE_NOT_FOUND)
         findings_add(probe->findings, LEVEL_OK, "api", NULL, "the API answers, and takes the key");
     else
-        findings_add(probe->findings, run->http_status == 401 ? LEVEL_FAILURE : LEVEL_WARNING,
-                     "api", "check the api_key, and that the poller's host can reach the API", "%s",
+        findings_add(probe->findings,
+                     import.client.http_status == 401 ? LEVEL_FAILURE : LEVEL_WARNING, "api",
+                     "check the api_key, and that the poller's host can reach the API", "%s",
                      err.detail);
 }
 
@@ -252,7 +254,6 @@ bool probe_run(const struct config *config, struct db *db, const struct source *
               "the answer took %" PRId64 " ms, and several providers give up at 5 s",
               probe.answer.took_ms);
     seek_configuration(&probe, config->path);
-    try_api(&probe, &(struct reconciliation){
-                        .config = config, .db = db, .source = source, .tries_once = true});
+    try_api(&probe, (struct api_client){config, db, source, .tries_once = true});
     return true;
 }

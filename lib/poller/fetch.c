@@ -1,7 +1,7 @@
 #include "poller/fetch.h"
 
 #include "poller/certify.h"
-#include "provider_api/look_up.h"
+#include "provider_api/import.h"
 #include "rules/notice.h"
 
 /* A notice outlives a change of the configuration. */
@@ -21,17 +21,13 @@ struct fetch_result fetch_notice(const struct task_context *context, const struc
         return result;
     if (notice->request.size > 0)
         return certify_notice(context, source, notice);
-    struct reconciliation run = {.config = context->config,
-                                 .db = context->db,
-                                 .source = source,
-                                 .apply = true,
-                                 .tries_once = true,
-                                 .is_delivery = true};
+    struct api_import import = {
+        .client = {context->config, context->db, source, .tries_once = true}, .mode = API_DELIVER};
     if (!can_fetch(source, notice, &result.error) ||
-        !api_look_up(&run, notice->lookup, notice->id, &result.error))
+        !api_look_up(&import, notice->lookup, notice->id, &result.error))
         result.outcome = result.error.cause == CAUSE_NOT_FOUND ? FETCH_UNKNOWN : FETCH_FAILED;
-    else if (run.has_news)
+    else if (import.has_news)
         result.outcome = FETCH_NEWS;
-    result.retry_after_s = run.retry_after_s;
+    result.retry_after_s = import.client.retry_after_s;
     return result;
 }

@@ -1,33 +1,27 @@
 #include "base/clock.h"
 #include "poller/fault_log.h"
 #include "poller/task.h"
+#include "provider_api/import.h"
 #include "provider_api/lists.h"
-#include "provider_api/look_up.h"
-
-static struct reconciliation applying(const struct task_context *context,
-                                      const struct source *source) {
-    return (struct reconciliation){
-        .config = context->config, .db = context->db, .source = source, .apply = true};
-}
 
 /* Other items go when their cause does. A thin event's is closed, so that a resend leaves it so. */
 static bool look_up(const struct task_context *context, const struct rows *item,
                     struct error *err) {
-    struct source source = *config_source(context->config, rows_text(item, 0, "source"));
-    struct reconciliation run = applying(context, &source);
+    const struct source *source = config_source(context->config, rows_text(item, 0, "source"));
+    struct api_import import = {.client = {context->config, context->db, source}, .mode = API_BOOK};
     const char *reason = rows_text(item, 0, "reason"), *object = rows_text(item, 0, "object");
     object = object ? object : "";
     struct arena arena = {0};
     const char *owner = db_value(context->db, &arena, "SELECT paidonce.lookup_owner($1)",
                                  DB_ARGS(rows_text(item, 0, "id")), err);
-    source.api_owner = text_equal(owner, "") ? NULL : owner;
+    import.client.owner = text_equal(owner, "") ? NULL : owner;
     bool is_thin = text_equal(reason, "lookup");
     bool ok = owner != NULL &&
-              (!is_thin || api_has_lookup(&source.provider.api, reason, object) ||
+              (!is_thin || api_has_lookup(&source->provider.api, reason, object) ||
                FAIL(err, CAUSE_INPUT,
                     "a thin event names a kind of object that is not looked up; see `paidonce "
                     "attention`")) &&
-              api_look_up(&run, reason, object, err) &&
+              api_look_up(&import, reason, object, err) &&
               (!is_thin ||
                db_exec(context->db,
                        "UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = $1",
@@ -61,11 +55,14 @@ bool task_look_up(const struct task_context *context, struct error *err) {
 
 bool task_reconcile(const struct task_context *context, struct error *err) {
     for (size_t i = 0; i < context->config->sources.count; i++) {
-        struct reconciliation run = applying(context, &context->config->sources.items[i]);
+        struct reconciliation run = {context->config, context->db,
+                                     &context->config->sources.items[i], .apply = true};
+        bool has_gap = false;
         if (api_is_usable(run.source) && run.source->provider.api.lists.count > 0 &&
-            !api_lists_reconcile_if_due(&run, context->deadline_ms, err) && !task_carry_on(err))
+            !api_lists_reconcile_if_due(&run, context->deadline_ms, &has_gap, err) &&
+            !task_carry_on(err))
             return false;
-        if (run.has_gap) {
+        if (has_gap) {
             error_set(err, CAUSE_INPUT,
                       "source %s: the API no longer reaches back to the last reconciliation; cover "
                       "the gap with `paidonce reconcile --csv`",

@@ -28,61 +28,61 @@ bool api_is_usable(const struct source *source) {
     return source->provider.api.url != NULL && source->api_keys.count > 0;
 }
 
-static const char *url_of(const struct reconciliation *run, struct arena *arena, const char *path) {
-    const struct api *api = &run->source->provider.api;
-    bool is_test = config_reading(run->config, run->source).test_mode;
-    const char *base = run->source->api_url       ? run->source->api_url
+static const char *url_of(const struct api_client *client, struct arena *arena, const char *path) {
+    const struct api *api = &client->source->provider.api;
+    bool is_test = config_reading(client->config, client->source).test_mode;
+    const char *base = client->source->api_url    ? client->source->api_url
                        : is_test && api->test_url ? api->test_url
                                                   : api->url;
     int size = (int)strlen(base);
     return arena_printf(arena, "%.*s%s", size - (base[size - 1] == '/'), base, path);
 }
 
-static bool fail_as_paused(struct reconciliation *run, int64_t seconds, struct error *err) {
+static bool fail_as_paused(struct api_client *client, int64_t seconds, struct error *err) {
     char until[TIMESTAMP_SIZE];
-    run->retry_after_s = seconds;
+    client->retry_after_s = seconds;
     return FAIL(err, CAUSE_NETWORK, "the API has asked for a pause until %s",
                 timestamp_format(clock_unix() + seconds, until));
 }
 
-static bool may_ask(struct reconciliation *run, struct arena *arena, struct error *err) {
-    const char *left = db_value(run->db, arena, "SELECT paidonce.api_pause_left($1)",
-                                DB_ARGS(run->source->name), err);
+static bool may_ask(struct api_client *client, struct arena *arena, struct error *err) {
+    const char *left = db_value(client->db, arena, "SELECT paidonce.api_pause_left($1)",
+                                DB_ARGS(client->source->name), err);
     int64_t left_s;
     return left != NULL &&
-           (!text_to_count(span_of(left), &left_s) || fail_as_paused(run, left_s, err));
+           (!text_to_count(span_of(left), &left_s) || fail_as_paused(client, left_s, err));
 }
 
-static bool ask(struct reconciliation *run, struct arena *arena,
+static bool ask(struct api_client *client, struct arena *arena,
                 const struct client_request *request, struct client_answer *answer,
                 struct error *err) {
     for (int64_t attempt = 1, wait_ms = FIRST_WAIT_MS;; attempt++, wait_ms *= 2) {
         if (!client_call(arena, request, answer, err))
             return false;
-        run->http_status = answer->status;
+        client->http_status = answer->status;
         if (answer->status != 429 && answer->status < 500)
             return true;
         int64_t asked_s =
             answer->retry_after_s < LONGEST_PAUSE_S ? answer->retry_after_s : LONGEST_PAUSE_S;
         if (asked_s > LONGEST_WAIT_S)
-            return db_exec(run->db, "SELECT paidonce.api_pause($1, $2)",
-                           DB_ARGS(run->source->name, text_of_integer(arena, asked_s)), err) &&
-                   fail_as_paused(run, asked_s, err);
-        if (attempt == ATTEMPTS || run->tries_once) {
-            run->retry_after_s = asked_s;
+            return db_exec(client->db, "SELECT paidonce.api_pause($1, $2)",
+                           DB_ARGS(client->source->name, text_of_integer(arena, asked_s)), err) &&
+                   fail_as_paused(client, asked_s, err);
+        if (attempt == ATTEMPTS || client->tries_once) {
+            client->retry_after_s = asked_s;
             return true;
         }
         clock_sleep_ms(asked_s * 1000 > wait_ms ? asked_s * 1000 : wait_ms);
     }
 }
 
-static struct json_object *call(struct reconciliation *run, struct arena *arena,
+static struct json_object *call(struct api_client *client, struct arena *arena,
                                 struct client_request request, struct error *err) {
     struct client_answer answer;
     struct json_object *document = NULL;
     request.timeout_ms = TIMEOUT_MS;
     request.limit_bytes = ANSWER_BYTES;
-    if (!ask(run, arena, &request, &answer, err))
+    if (!ask(client, arena, &request, &answer, err))
         return NULL;
     if (answer.status != 200) /* whose body may quote the key */
         error_set(err,
@@ -102,15 +102,15 @@ static const char *basic(struct arena *arena, const char *key) {
 }
 
 /* OAuth's grant for client credentials. A token is given up a minute before its end. */
-static bool have_token(struct reconciliation *run, struct arena *arena, struct error *err) {
-    const char *url = url_of(run, arena, run->source->provider.api.auth.where);
-    struct header header = {"Authorization", basic(arena, run->source->api_keys.items[0])};
+static bool have_token(struct api_client *client, struct arena *arena, struct error *err) {
+    const char *url = url_of(client, arena, client->source->provider.api.auth.where);
+    struct header header = {"Authorization", basic(arena, client->source->api_keys.items[0])};
     const char *owner = sha256_hex(arena, span_of(arena_printf(arena, "%s %s", url, header.value)));
     if (text_equal(owner, token.owner) && clock_ms() < token.good_until_ms)
         return true;
     struct client_request request = {
         .url = url, .headers = {&header, 1}, .body = span_of("grant_type=client_credentials")};
-    struct json_object *answer = call(run, arena, request, err);
+    struct json_object *answer = call(client, arena, request, err);
     const char *text = json_member_text(answer, "access_token");
     bool ok = answer != NULL &&
               ((text != NULL && strlen(text) < sizeof token.text && !strpbrk(text, "\r\n")) ||
@@ -123,7 +123,7 @@ static bool have_token(struct reconciliation *run, struct arena *arena, struct e
     } else if (err->cause == CAUSE_NETWORK || err->cause == CAUSE_NOT_FOUND ||
                err->cause == CAUSE_INPUT) {
         err->cause = CAUSE_NETWORK; /* it says nothing of the object that was to be asked for */
-        run->http_status = 0;
+        client->http_status = 0;
         error_wrap(err, "asking for a token");
     }
     json_object_put(answer);
@@ -140,41 +140,42 @@ static struct header credentials(struct arena *arena, const struct source *sourc
                                                 : arena_printf(arena, "Bearer %s", key)};
 }
 
-static struct json_object *get(struct reconciliation *run, struct arena *arena, const char *path,
+static struct json_object *get(struct api_client *client, struct arena *arena, const char *path,
                                struct error *err) {
-    const struct source *source = run->source;
+    const struct source *source = client->source;
     const struct api *api = &source->provider.api;
-    struct client_request request = {.url = url_of(run, arena, path)};
-    if (api->auth.kind == AUTH_OAUTH && !have_token(run, arena, err))
+    struct client_request request = {.url = url_of(client, arena, path)};
+    if (api->auth.kind == AUTH_OAUTH && !have_token(client, arena, err))
         return NULL;
     *ARENA_PUSH(arena, request.headers) = credentials(arena, source);
     for (size_t i = 0; i < api->headers.count; i++)
         *ARENA_PUSH(arena, request.headers) = api->headers.items[i];
-    if (source->api_owner != NULL) {
-        if (api->owner_header == NULL || strpbrk(source->api_owner, "\r\n") != NULL) {
+    if (client->owner != NULL) {
+        if (api->owner_header == NULL || strpbrk(client->owner, "\r\n") != NULL) {
             error_set(err, CAUSE_INPUT, "the API cannot be asked for that connected account");
             return NULL;
         }
-        *ARENA_PUSH(arena, request.headers) = (struct header){api->owner_header, source->api_owner};
+        *ARENA_PUSH(arena, request.headers) = (struct header){api->owner_header, client->owner};
     }
-    return call(run, arena, request, err);
+    return call(client, arena, request, err);
 }
 
-struct json_object *api_get(struct reconciliation *run, struct arena *arena, const char *path,
+struct json_object *api_get(struct api_client *client, struct arena *arena, const char *path,
                             struct error *err) {
-    run->http_status = 0;
-    run->retry_after_s = 0;
-    struct json_object *document = may_ask(run, arena, err) ? get(run, arena, path, err) : NULL;
-    if (run->http_status == 401 && run->source->provider.api.auth.kind == AUTH_OAUTH) {
+    client->http_status = 0;
+    client->retry_after_s = 0;
+    struct json_object *document =
+        may_ask(client, arena, err) ? get(client, arena, path, err) : NULL;
+    if (client->http_status == 401 && client->source->provider.api.auth.kind == AUTH_OAUTH) {
         token.good_until_ms = 0; /* it may have been withdrawn before its time */
-        document = get(run, arena, path, err);
+        document = get(client, arena, path, err);
     }
     if (document == NULL)
-        error_wrap(err, "source %s: GET %.300s", run->source->name, path);
+        error_wrap(err, "source %s: GET %.300s", client->source->name, path);
     return document;
 }
 
-bool api_has_refused(const struct reconciliation *run, const struct error *err) {
+bool api_has_refused(const struct api_client *client, const struct error *err) {
     return err->cause == CAUSE_INPUT || err->cause == CAUSE_NOT_FOUND ||
-           (err->cause == CAUSE_NETWORK && run->http_status == 403);
+           (err->cause == CAUSE_NETWORK && client->http_status == 403);
 }

@@ -3,7 +3,19 @@
 #define PROVIDER_API_CLIENT_H
 
 #include "base/json.h"
-#include "reconcile/reconciliation.h"
+#include "config/config.h"
+#include "store/db.h"
+
+struct api_client {
+    const struct config *config;
+    struct db *db;
+    const struct source *source;
+    const char *owner; /* the connected account to ask for; may be NULL */
+    bool tries_once;   /* a 429 or 5xx is not waited out */
+
+    int http_status;       /* of the last answer; 0 if there was none */
+    int64_t retry_after_s; /* what the API asked for with that; else 0 */
+};
 
 /* Whether its provider file describes an API, and it has an api_key. */
 bool api_is_usable(const struct source *source);
@@ -12,12 +24,11 @@ bool api_is_usable(const struct source *source);
  * is too long to wait for is stored, and no process asks before it has passed.
  *
  * Returns JSON for the caller to put, or NULL: with CAUSE_NOT_FOUND for a 404, CAUSE_INPUT if only
- * this request is refused, a database's cause, or else CAUSE_NETWORK. It sets run->http_status and
- * run->retry_after_s. */
-struct json_object *api_get(struct reconciliation *run, struct arena *arena, const char *path,
+ * this request is refused, a database's cause, or else CAUSE_NETWORK. */
+struct json_object *api_get(struct api_client *client, struct arena *arena, const char *path,
                             struct error *err);
 
 /* Whether the last request failed by the API's refusal, which asking again will not mend. */
-bool api_has_refused(const struct reconciliation *run, const struct error *err);
+bool api_has_refused(const struct api_client *client, const struct error *err);
 
 #endif

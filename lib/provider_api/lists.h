@@ -6,11 +6,16 @@
 
 #include "reconcile/reconciliation.h"
 
+/* Is told of a list that is left out. */
+typedef void api_skip_listener(const char *list, int http_status, bool may_miss_money);
+
 /* For a person: from run->from, or else 30 days back, to the end. */
-bool api_lists_reconcile(struct reconciliation *run, struct error *err);
+bool api_lists_reconcile(struct reconciliation *run, api_skip_listener *tell_skipped,
+                         struct error *err);
 
 /* For the poller: once a day, from a day before the last run, and for now only up to the deadline.
- */
-bool api_lists_reconcile_if_due(struct reconciliation *run, int64_t deadline_ms, struct error *err);
+ * `*has_gap` says that the API no longer reaches back to the last run. */
+bool api_lists_reconcile_if_due(struct reconciliation *run, int64_t deadline_ms, bool *has_gap,
+                                struct error *err);
 
 #endif

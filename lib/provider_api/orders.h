@@ -2,11 +2,11 @@
 #ifndef PROVIDER_API_ORDERS_H
 #define PROVIDER_API_ORDERS_H
 
-#include "provider_api/pager.h"
+#include "provider_api/import.h"
 
 /* Asks about the next few, and about only one if the deadline has passed. The pager's position is
  * the last order that was asked about. */
-bool api_orders_turn(struct reconciliation *run, struct api_pager *orders, int64_t deadline_ms,
+bool api_orders_turn(struct api_import *import, struct api_pager *orders, int64_t deadline_ms,
                      struct error *err);
 
 #endif

@@ -3,19 +3,12 @@
 #include "base/encoding.h"
 #include "base/timestamp.h"
 #include "document/form.h"
-#include "provider_api/look_up.h"
 #include "rules/api_object.h"
 #include "rules/placeholder.h"
 
 #include <string.h>
 
 enum { MOST_STALE_PAGES = 5, POSITION_BYTES = 4096 };
-
-struct page {
-    struct json_object *answer;
-    struct selection objects;
-    int64_t first_at, last_at; /* the times of the first and last objects that have one; else 0 */
-};
 
 /* Brackets are common in the names of parameters, and not allowed in a URL. */
 static const char *escape_brackets(struct arena *arena, const char *path) {
@@ -69,64 +62,48 @@ static const char *path_of(struct arena *arena, const struct api_pager *pager, s
     return escape_brackets(arena, path);
 }
 
-static bool is_unknown(const struct reconciliation *run, struct arena *arena,
+static bool is_unknown(const struct api_client *client, struct arena *arena,
                        const struct api_request *request, struct json_object *answer) {
     if (answer == NULL)
-        return run->http_status != 0 && run->http_status == request->unknown_status;
+        return client->http_status != 0 && client->http_status == request->unknown_status;
     return request->unknown_if.count > 0 &&
            meets(arena, request->unknown_if, (struct item){NULL, answer});
 }
 
-struct json_object *api_pager_fetch(struct reconciliation *run, struct arena *arena,
+struct json_object *api_pager_fetch(struct api_client *client, struct arena *arena,
                                     const struct api_pager *pager, struct error *err) {
     const char *path = path_of(arena, pager, err);
-    struct json_object *answer = path ? api_get(run, arena, path, err) : NULL;
-    if (path == NULL || !is_unknown(run, arena, pager->request, answer))
+    struct json_object *answer = path ? api_get(client, arena, path, err) : NULL;
+    if (path == NULL || !is_unknown(client, arena, pager->request, answer))
         return answer;
     json_object_put(answer);
     error_set(err, CAUSE_NOT_FOUND, "source %s: GET %.300s: the API does not know it",
-              run->source->name, path);
+              client->source->name, path);
     return NULL;
 }
 
-static bool fail_at(const struct reconciliation *run, const struct api_pager *pager,
+bool api_pager_fail(const struct api_client *client, const struct api_pager *pager,
                     enum cause cause, const char *fault, struct error *err) {
     const struct ini_section *section = pager->request->section;
-    return FAIL(err, cause, "source %s: [%s %s]: %s", run->source->name, section->kind,
+    return FAIL(err, cause, "source %s: [%s %s]: %s", client->source->name, section->kind,
                 section->name, fault);
 }
 
-static bool find_objects(const struct reconciliation *run, struct arena *arena,
-                         const struct api_pager *pager, struct page *page, struct error *err) {
+static bool find_objects(const struct api_client *client, struct arena *arena,
+                         const struct api_pager *pager, struct api_page *page, struct error *err) {
     const struct api_request *request = pager->request;
     struct json_object *found =
         item_find(&(struct item){NULL, page->answer}, request->items ? request->items : "");
     if (!request->has_many) {
         *ARENA_PUSH(arena, page->objects) = found;
-        return found != NULL || fail_at(run, pager, CAUSE_INPUT, "the answer has no object", err);
+        return found != NULL ||
+               api_pager_fail(client, pager, CAUSE_INPUT, "the answer has no object", err);
     }
     if (!json_object_is_type(found, json_type_array))
-        return (found == NULL && run->source->provider.api.omits_empty_lists) ||
-               fail_at(run, pager, CAUSE_NETWORK, "the answer is not a list", err);
+        return (found == NULL && client->source->provider.api.omits_empty_lists) ||
+               api_pager_fail(client, pager, CAUSE_NETWORK, "the answer is not a list", err);
     for (size_t i = 0; i < json_object_array_length(found); i++)
         *ARENA_PUSH(arena, page->objects) = json_object_array_get_idx(found, i);
-    return true;
-}
-
-static bool take_object(struct reconciliation *run, const struct api_pager *pager, struct item item,
-                        struct error *err) {
-    const struct api_request *request = pager->request;
-    if (request->confirm != NULL && !text_equal(item_text(&item, request->confirm), pager->id))
-        return fail_at(run, pager, CAUSE_INPUT, "the answer has another id", err);
-    run->compared += request->is_list;
-    if (api_take_object(run, request->kind, item, err))
-        return true;
-    /* One object that the API tells no more of must not hold up all that come after it. */
-    if (!request->is_list || !api_has_refused(run, err) ||
-        (request->need == LIST_OPTIONAL && run->http_status == 403))
-        return false;
-    reconciliation_note(
-        run, (struct difference){"unanswered", item_text(&item, "/id"), err->detail, NULL});
     return true;
 }
 
@@ -139,33 +116,37 @@ static bool has_hash(const struct buffer *hashes, uint64_t hash) {
 
 /* Leaves out what is from before the period, and what the last page had too: rows that arrive push
  * others onto the next page, and some APIs start a page with the object that named it. */
-static bool take_objects(struct reconciliation *run, struct arena *arena, struct api_pager *pager,
-                         struct page *page, struct error *err) {
-    struct buffer hashes = {0};
-    bool ok = true, is_stale = page->objects.count > 0;
-    for (size_t i = 0; ok && i < page->objects.count; i++) {
+static void choose_objects(struct arena *arena, const struct api_pager *pager,
+                           struct api_page *page) {
+    page->is_stale = page->objects.count > 0;
+    page->hashes = arena_alloc(arena, page->objects.count * sizeof *page->hashes);
+    for (size_t i = 0; i < page->objects.count; i++) {
         struct item item = {pager->parent, page->objects.items[i]};
-        uint64_t hash = text_hash(value_text(item.object));
         int64_t time = api_object_time(arena, &pager->request->time, item);
         page->first_at = page->first_at ? page->first_at : time;
         page->last_at = time ? time : page->last_at;
-        buffer_add(&hashes, &hash, sizeof hash);
-        if (has_hash(&pager->last_page, hash))
+        page->hashes[i] = text_hash(value_text(item.object));
+        if (has_hash(&pager->last_page, page->hashes[i]))
             continue;
-        is_stale = false;
-        ok = (time != 0 && time < pager->since) ||
-             !meets(arena, pager->request->conditions, item) || take_object(run, pager, item, err);
+        page->is_stale = false;
+        if ((time == 0 || time >= pager->since) && meets(arena, pager->request->conditions, item))
+            *ARENA_PUSH(arena, page->chosen) = item.object;
     }
-    buffer_free(&pager->last_page);
-    pager->last_page = hashes;
-    pager->stale_pages = is_stale ? pager->stale_pages + 1 : 0;
-    return ok;
+}
+
+bool api_pager_read(struct api_client *client, struct arena *arena, const struct api_pager *pager,
+                    struct api_page *page, struct error *err) {
+    *page = (struct api_page){.answer = api_pager_fetch(client, arena, pager, err)};
+    if (page->answer == NULL || !find_objects(client, arena, pager, page, err))
+        return false;
+    choose_objects(arena, pager, page);
+    return true;
 }
 
 /* An offset misses a row when one before it leaves the list, and APIs cap it. So where it can, the
  * period's end moves to the last object, and the offset counts only within that one second. That
  * is safe only if the page shows that it has the newest first. */
-static int64_t next_offset(struct api_pager *pager, const struct page *page, int64_t offset) {
+static int64_t next_offset(struct api_pager *pager, const struct api_page *page, int64_t offset) {
     if (!pager->request->is_newest_first || strstr(pager->request->path, "{until") == NULL ||
         page->first_at <= page->last_at || page->last_at + 1 >= pager->until)
         return offset + (int64_t)page->objects.count;
@@ -190,7 +171,7 @@ static const char *cursor_in(struct arena *arena, struct api_paging paging,
 
 /* NULL if the page names none. */
 static const char *next_position(struct arena *arena, struct api_pager *pager,
-                                 const struct page *page) {
+                                 const struct api_page *page) {
     struct api_next next = pager->request->paging.next;
     int64_t number = 0;
     text_to_count(buffer_span(&pager->position), &number);
@@ -204,10 +185,13 @@ static const char *next_position(struct arena *arena, struct api_pager *pager,
                                                          : next_offset(pager, page, number));
 }
 
-static bool advance(const struct reconciliation *run, struct arena *arena, struct api_pager *pager,
-                    const struct page *page, struct error *err) {
+bool api_pager_advance(const struct api_client *client, struct arena *arena,
+                       struct api_pager *pager, const struct api_page *page, struct error *err) {
     const struct api_request *request = pager->request;
     struct conditions more = request->paging.more;
+    buffer_free(&pager->last_page);
+    buffer_add(&pager->last_page, page->hashes, page->objects.count * sizeof *page->hashes);
+    pager->stale_pages = page->is_stale ? pager->stale_pages + 1 : 0;
     bool is_past = request->is_newest_first && page->last_at != 0 &&
                    page->last_at <= page->first_at && page->last_at < pager->since;
     pager->finished = request->paging.next.parameter == NULL || is_past ||
@@ -222,21 +206,10 @@ static bool advance(const struct reconciliation *run, struct arena *arena, struc
     if (position == NULL || strlen(position) > POSITION_BYTES ||
         pager->stale_pages >= MOST_STALE_PAGES ||
         (text_equal(position, buffer_text(&pager->position)) && until == pager->until))
-        return fail_at(run, pager, CAUSE_NETWORK, "the list does not advance", err);
+        return api_pager_fail(client, pager, CAUSE_NETWORK, "the list does not advance", err);
     buffer_free(&pager->position);
     buffer_add_text(&pager->position, position);
     return true;
-}
-
-bool api_pager_next(struct reconciliation *run, struct api_pager *pager, struct error *err) {
-    struct arena arena = {0};
-    struct page page = {.answer = api_pager_fetch(run, &arena, pager, err)};
-    bool ok = page.answer != NULL && find_objects(run, &arena, pager, &page, err) &&
-              take_objects(run, &arena, pager, &page, err) &&
-              advance(run, &arena, pager, &page, err);
-    json_object_put(page.answer);
-    arena_free(&arena);
-    return ok;
 }
 
 void api_pager_free(struct api_pager *pager) {

@@ -1,4 +1,4 @@
-/* Goes through the answers to one [list] or [lookup], a page at a time, and takes their objects. */
+/* Goes through the answers to one [list] or [lookup], a page at a time. */
 #ifndef PROVIDER_API_PAGER_H
 #define PROVIDER_API_PAGER_H
 
@@ -16,12 +16,31 @@ struct api_pager {
     int stale_pages;         /* in a row, that had only objects of the page before */
 };
 
-/* Fetches the next page and takes its objects. After a failure, the same page is next. */
-bool api_pager_next(struct reconciliation *run, struct api_pager *pager, struct error *err);
+struct api_page {
+    struct json_object *answer;
+    struct selection objects; /* all that it has */
+    struct selection
+        chosen;       /* those that are new, of the period, and meet the request's conditions */
+    uint64_t *hashes; /* of `objects` */
+    bool is_stale;
+    int64_t first_at, last_at; /* the times of the first and last objects that have one; else 0 */
+};
 
-/* Only fetches it. The result is as that of api_get. */
-struct json_object *api_pager_fetch(struct reconciliation *run, struct arena *arena,
+/* The answer for the page that the pager stands at, as from api_get. */
+struct json_object *api_pager_fetch(struct api_client *client, struct arena *arena,
                                     const struct api_pager *pager, struct error *err);
+
+/* Fetches that page and finds its objects. The caller puts page->answer, also after a failure. */
+bool api_pager_read(struct api_client *client, struct arena *arena, const struct api_pager *pager,
+                    struct api_page *page, struct error *err);
+
+/* Moves past the page that was read, or sets pager->finished. */
+bool api_pager_advance(const struct api_client *client, struct arena *arena,
+                       struct api_pager *pager, const struct api_page *page, struct error *err);
+
+/* Fails with the fault, after the names of the source and the section. */
+bool api_pager_fail(const struct api_client *client, const struct api_pager *pager,
+                    enum cause cause, const char *fault, struct error *err);
 
 /* Leaves the pager before its first page. */
 void api_pager_free(struct api_pager *pager);

@@ -49,7 +49,7 @@ static bool by_api(struct reconciliation *run, struct error *err) {
         return INI_FAIL(err, run->source->section, "api_key",
                         "is missing, and --api needs it; add a key that may read");
     return run->to == NULL
-               ? api_lists_reconcile(run, err)
+               ? api_lists_reconcile(run, print_skipped, err)
                : FAIL(err, CAUSE_USAGE, "--api always runs up to now, and takes no --to");
 }
 
@@ -59,8 +59,7 @@ static bool run(struct invocation *call, struct error *err) {
                                  .source = command_source(call, err),
                                  .apply = command_flag(call, "apply") != NULL,
                                  .is_history = command_flag(call, "history") != NULL,
-                                 .tell = print_difference,
-                                 .tell_skipped = print_skipped};
+                                 .tell = print_difference};
     if (run.source == NULL || !command_time(call, "from", &run.from, err) ||
         !command_time(call, "to", &run.to, err))
         return false;
