@@ -3,7 +3,7 @@
 #include "base/timestamp.h"
 #include "console/chart.h"
 #include "console/html.h"
-#include "console/pages.h"
+#include "console/paging.h"
 #include "report/listing.h"
 #include "report/query.h"
 
@@ -100,9 +100,9 @@ static bool read_tab(struct visit *visit, struct period period, struct error *er
         return FAIL(err, CAUSE_INPUT, "This link is damaged.");
     json_add_text(visit->data, "list", list);
     json_add_boolean(visit->data, arena_printf(&visit->arena, "lists_%s", list), true);
-    return pages_cursor(visit, &after, err) &&
-           pages_query(visit, list, DB_ARGS(period.from, period.to, after, pages_limit(visit)),
-                       text_equal(list, "ledger") ? "id" : NULL, err);
+    return paging_cursor(visit, &after, err) &&
+           paging_query(visit, list, DB_ARGS(period.from, period.to, after, paging_limit(visit)),
+                        text_equal(list, "ledger") ? "id" : NULL, err);
 }
 
 bool books_read(struct visit *visit, struct error *err) {

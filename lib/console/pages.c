@@ -3,6 +3,7 @@
 #include "actions/record.h"
 #include "console/books.h"
 #include "console/chart.h"
+#include "console/paging.h"
 #include "console/search.h"
 #include "console/setup.h"
 #include "operations/conditions.h"
@@ -11,33 +12,7 @@
 
 #include <string.h>
 
-enum { PAGE_ROWS = 50, MOST_COUNTED = 10000 };
-
-bool pages_cursor(struct visit *visit, const char **cursor, struct error *err) {
-    *cursor = visit_field(visit, "after");
-    return *cursor == NULL || text_to_count(span_of(*cursor), &(int64_t){0}) ||
-           FAIL(err, CAUSE_INPUT, "This link is damaged.");
-}
-
-const char *pages_limit(struct visit *visit) {
-    return text_of_integer(&visit->arena, PAGE_ROWS + 1);
-}
-
-bool pages_query(struct visit *visit, const char *name, struct db_args args, const char *key,
-                 struct error *err) {
-    if (!query_into(visit->db, name, args, visit->data, err))
-        return false;
-    if (json_row(visit->data, name, PAGE_ROWS) != NULL) {
-        json_object_array_del_idx(json_object_object_get(visit->data, name), PAGE_ROWS, 1);
-        const char *after = visit_field(visit, "after");
-        int64_t skipped = 0;
-        text_to_count(span_of(after ? after : "0"), &skipped);
-        json_add_integer(visit->data, "next",
-                         key ? json_member_integer(json_row(visit->data, name, PAGE_ROWS - 1), key)
-                             : skipped + PAGE_ROWS);
-    }
-    return true;
-}
+enum { MOST_COUNTED = 10000 };
 
 static const char *headline(const char *verdict) {
     return text_equal(verdict, "outage")    ? "Nothing is being fulfilled"
@@ -67,19 +42,12 @@ static bool read_overview(struct visit *visit, struct error *err) {
     return true;
 }
 
-void pages_mark_advice(struct visit *visit) {
-    struct json_object *item;
-    for (size_t i = 0; (item = json_row(visit->data, "attention", i)) != NULL; i++)
-        json_add_boolean(
-            item, arena_printf(&visit->arena, "advice_%s", json_member_text(item, "advice")), true);
-}
-
 static bool read_attention(struct visit *visit, struct error *err) {
     const char *after;
-    if (!pages_cursor(visit, &after, err) ||
-        !pages_query(visit, "attention", DB_ARGS(after, pages_limit(visit), NULL), "id", err))
+    if (!paging_cursor(visit, &after, err) ||
+        !paging_query(visit, "attention", DB_ARGS(after, paging_limit(visit), NULL), "id", err))
         return false;
-    pages_mark_advice(visit);
+    visit_mark_advice(visit);
     return true;
 }
 
@@ -112,17 +80,17 @@ static bool read_tabs(struct visit *visit, const char *const *states, size_t cou
 static bool read_subscriptions(struct visit *visit, struct error *err) {
     const char *status, *after;
     return read_tabs(visit, subscription_statuses, SUBSCRIPTION_STATUSES, &status, err) &&
-           pages_cursor(visit, &after, err) &&
-           pages_query(visit, "subscriptions", DB_ARGS(status, NULL, after, pages_limit(visit)),
-                       NULL, err);
+           paging_cursor(visit, &after, err) &&
+           paging_query(visit, "subscriptions", DB_ARGS(status, NULL, after, paging_limit(visit)),
+                        NULL, err);
 }
 
 static bool read_jobs(struct visit *visit, struct error *err) {
     const char *state, *after;
     return read_tabs(visit, job_states, JOB_STATES, &state, err) &&
-           pages_cursor(visit, &after, err) &&
-           pages_query(visit, "jobs", DB_ARGS(state, NULL, NULL, after, pages_limit(visit)), "seq",
-                       err) &&
+           paging_cursor(visit, &after, err) &&
+           paging_query(visit, "jobs", DB_ARGS(state, NULL, NULL, after, paging_limit(visit)),
+                        "seq", err) &&
            add_job_details(visit, err);
 }
 

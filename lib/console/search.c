@@ -1,7 +1,6 @@
 #include "console/search.h"
 
 #include "base/timestamp.h"
-#include "console/pages.h"
 #include "report/query.h"
 #include "report/spooled.h"
 #include "report/story.h"
@@ -45,7 +44,7 @@ static bool read_loose_ends(struct visit *visit, struct error *err) {
     if (text_equal(kind, "order") &&
         !query_into(visit->db, "attention", DB_ARGS(NULL, "50", id), data, err))
         return false;
-    pages_mark_advice(visit);
+    visit_mark_advice(visit);
     return !text_equal(kind, "job") || query_into(visit->db, "job_details", DB_ARGS(id), data, err);
 }
 

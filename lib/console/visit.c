@@ -36,3 +36,10 @@ void visit_offer_sources(struct visit *visit) {
         json_add_boolean(choice, "chosen", text_equal(name, chosen));
     }
 }
+
+void visit_mark_advice(struct visit *visit) {
+    struct json_object *item;
+    for (size_t i = 0; (item = json_row(visit->data, "attention", i)) != NULL; i++)
+        json_add_boolean(
+            item, arena_printf(&visit->arena, "advice_%s", json_member_text(item, "advice")), true);
+}

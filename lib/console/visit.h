@@ -30,4 +30,7 @@ bool visit_day(struct visit *visit, const char *name, int64_t *unix_s, struct er
 /* Gives the template `choices`, the configured sources. */
 void visit_offer_sources(struct visit *visit);
 
+/* Gives each row of `attention` the member advice_ADVICE, by which its template chooses a form. */
+void visit_mark_advice(struct visit *visit);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/encoding.h"
-#include "intake/notices.h"
 #include "rules/request.h"
 #include "store/certificates.h"
 
@@ -56,7 +55,7 @@ bool intake_certified_apply(struct intake intake, const struct source *source,
     const struct scheme *scheme =
         provider_verify(&source->provider, source->keys, request.message, request.received_at, err);
     return scheme != NULL && bind_checksum(intake, scheme, &request.message, err) &&
-           intake_deliver_events(intake, source, scheme, &request.message, receipt, err);
+           intake_apply_webhook(intake, source, scheme, &request.message, receipt, err);
 }
 
 bool intake_certified(struct intake intake, const struct source *source,

@@ -3,7 +3,7 @@
 #ifndef INTAKE_CERTIFIED_H
 #define INTAKE_CERTIFIED_H
 
-#include "intake/intake.h"
+#include "intake/keep.h"
 #include "signature/held_request.h"
 
 /* As intake_deliver, for a request that `scheme` judges. */

@@ -2,34 +2,7 @@
 
 #include "base/clock.h"
 #include "intake/certified.h"
-#include "intake/notices.h"
 #include "rules/request.h"
-
-bool intake_apply(struct intake intake, struct arrival arrival, const char *signed_id,
-                  struct receipt *receipt, struct error *err) {
-    struct reading reading = config_reading(intake.config, arrival.source);
-    struct events events = events_read(intake.arena, reading, arrival.body, signed_id);
-    *receipt = (struct receipt){
-        .events = events, .decisions = arena_alloc(intake.arena, events.count * sizeof(char *))};
-    arrival.is_batch = events.count > 1;
-    for (size_t i = 0; i < events.count; i++) {
-        const struct event *event = &events.items[i];
-        const char *decision = store_receive(intake.db, intake.arena, &arrival, event, err);
-        if (decision == NULL)
-            return false;
-        receipt->decisions[receipt->committed++] = decision;
-    }
-    return true;
-}
-
-bool intake_spool(struct intake intake, const struct spooled *request, struct error *err) {
-    struct error spool_err;
-    if (spool_put(&intake.config->spool, request, &spool_err))
-        error_wrap(err, "spooled");
-    else
-        error_wrap(err, "NOT SPOOLED (%s)", spool_err.detail);
-    return false;
-}
 
 static bool deliver_notice(struct intake intake, const struct source *source, struct notice notice,
                            struct receipt *receipt, struct error *err) {
@@ -37,18 +10,6 @@ static bool deliver_notice(struct intake intake, const struct source *source, st
         .lookup = notice.lookup, .id = notice.id, .is_signed = !notice.rule->is_unsigned};
     *receipt = (struct receipt){.notice = {.decision = "ignored", .is_signed = stored.is_signed}};
     return notice.id == NULL || intake_hold(intake, source, &stored, receipt, err);
-}
-
-bool intake_deliver_events(struct intake intake, const struct source *source,
-                           const struct scheme *scheme, const struct signed_message *message,
-                           struct receipt *receipt, struct error *err) {
-    struct spooled request = {.source = source->name,
-                              .signed_id = signature_id(scheme, message->headers),
-                              .received_at = clock_unix(),
-                              .body = provider_kept_body(intake.arena, &source->provider, message)};
-    struct arrival arrival = {.source = source, .via = VIA_WEBHOOK, .body = request.body};
-    return intake_apply(intake, arrival, request.signed_id, receipt, err) ||
-           intake_spool(intake, &request, err);
 }
 
 /* A request that carries no signature at all, to a source that could fetch what it names. */
@@ -81,7 +42,7 @@ bool intake_deliver(struct intake intake, const struct source *source,
         return false; /* for the signature that it lacks */
     if (scheme == NULL || !provider_trusts_body(provider, scheme))
         return FAIL(err, CAUSE_BAD_NOTICE, "no [notice] of the provider file applies to it");
-    return intake_deliver_events(intake, source, scheme, &message, receipt, err);
+    return intake_apply_webhook(intake, source, scheme, &message, receipt, err);
 }
 
 bool intake_drain(struct intake intake, const char *path, struct error *err) {

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "store/connect.h"
-#include "store/failure.h"
 #include "store/schema.h"
 
 #include <poll.h>

@@ -5,6 +5,7 @@
 #define STORE_DB_H
 
 #include "config/config.h"
+#include "store/failure.h"
 #include "store/rows.h"
 
 struct db;
@@ -76,10 +77,7 @@ bool db_begin(struct db *db, enum db_access access, struct error *err);
 /* Commits if `ok`, and returns whether that worked. Else rolls back, and leaves `err` alone. */
 bool db_end(struct db *db, bool ok, struct error *err);
 
-/* The setting that the last CAUSE_CONFIG from SQL blames. Both are "" if there was none. */
-struct db_blame {
-    char section[32], key[32];
-};
+/* Of the last CAUSE_CONFIG from SQL. */
 struct db_blame db_blame(const struct db *db);
 
 #endif

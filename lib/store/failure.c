@@ -1,5 +1,8 @@
 #include "store/failure.h"
 
+#include "base/text.h"
+
+#include <libpq-fe.h>
 #include <stdio.h>
 #include <string.h>
 
