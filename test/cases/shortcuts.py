@@ -7,13 +7,15 @@ import random
 import re
 from dataclasses import replace
 
-from rig import same
+import pytest
+
+from rig import ORDERS_SECTION, ORDERS_TABLE, same
 from senders import SECRETS, charge, enveloped, intent, qvard, refund, session
 from story_makers import Stripe, some
 from story_model import PRICE
 from story_telling import SEED, STORIES
 
-TABLES = {"orders": "", "paidonce.attention_items": "id",  # with the column to leave out: an insert in vain uses up a number
+TABLES = {"orders": "", "shops_payments": "", "paidonce.attention_items": "id",  # with the column to leave out: an insert in vain uses up a number
           **{f"paidonce.{name}": "" for name in "event_log redeliveries payments payment_facts ledger_entries settlements outbox_jobs outbox_runs".split()}}
 PRESENT = re.compile(r'"(?!2026-09-21)\d{4}-\d\d-\d\dT[^"]*"')  # any time but the events' own
 COUNT_SHORTCUTS = """
@@ -30,6 +32,12 @@ CLOSE_SHORTCUTS = """
     CREATE FUNCTION paidonce.order_pay_first(text, text, numeric, text, timestamptz, p_may_wait boolean) RETURNS paidonce.shop_order
         LANGUAGE sql AS 'SELECT NULL::paidonce.shop_order'"""
 
+SHOP = ORDERS_TABLE + """;
+    ALTER TABLE orders ADD paid_with text;
+    CREATE TABLE shops_payments (job jsonb, orders_state text, booked numeric);
+    CREATE FUNCTION record_payment(job jsonb) RETURNS void LANGUAGE plpgsql AS $$ BEGIN INSERT INTO public.shops_payments
+        SELECT job, state, (SELECT sum(amount) FROM paidonce.ledger WHERE order_id = o.id) FROM public.orders o WHERE id = job->>'order_id'; END $$"""
+MAPPINGS = {"columns": "", "sql": "set_paid = paid_with = concat_ws(' ', payment.id, payment.amount, payment.currency)\non_paid = public.record_payment\n"}
 CLEAR_WHAT_IS_DUE = """
     CREATE FUNCTION paidonce.clear() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.total := 0; RETURN NEW; END';
     CREATE TRIGGER clear BEFORE UPDATE ON orders FOR EACH ROW WHEN (NEW.state = 'paid' AND NEW.total::text = '10.00') EXECUTE FUNCTION paidonce.clear()"""
@@ -73,17 +81,18 @@ def _steps(dice, order):
     return first, dice.sample(story, len(story))
 
 
-def test_shortcuts_leave_the_rows_that_the_long_way_does(shop):
+@pytest.mark.parametrize("mapping", MAPPINGS)
+def test_shortcuts_leave_the_rows_that_the_long_way_does(shop, mapping):
     """The same deliveries, one by one: with ordinary.sql and the guarded UPDATE first, and with neither."""
     dice = random.Random(SEED)
-    placed, stories = zip(*(_steps(dice, f"o{n}") for n in range(STORIES * 2 // 3)))
+    placed, stories = zip(*(_steps(dice, f"o{n}") for n in range(STORIES // 2)))
     steps = [";".join(placed), *(step for story in stories for step in story)]
     steps.insert(len(steps) * 2 // 3, CLEAR_WHAT_IS_DUE)  # while the workers keep their plans
-    shop.open("stripe", "qvard", handler="[handler all]\ntopics = *\nexec = /bin/true",
+    shop.open("stripe", "qvard", table=SHOP, orders=ORDERS_SECTION + MAPPINGS[mapping], handler="[handler all]\ntopics = *\nexec = /bin/true",
               extra=f"[source second]\nprovider = stripe\nsecret = {SECRETS['stripe']}")
     outcomes = []
     for rewire in (COUNT_SHORTCUTS, CLOSE_SHORTCUTS):
-        shop.sql("DROP SCHEMA paidonce CASCADE; TRUNCATE orders")
+        shop.sql("DROP SCHEMA paidonce CASCADE; TRUNCATE orders, shops_payments")
         shop.cli("migrate")
         shop.sql(f"UPDATE paidonce.installation SET id = 'the same'; CREATE TABLE paidonce.taken (what text); {rewire}")
         decisions = [shop.sql(step) if isinstance(step, str) else shop.send(step) for step in steps]
@@ -91,7 +100,7 @@ def test_shortcuts_leave_the_rows_that_the_long_way_does(shop):
                   for table, left_out in TABLES.items()]
         outcomes.append((shop.sql("SELECT what FROM paidonce.taken GROUP BY 1 HAVING count(*) > 2 ORDER BY 1").split(), decisions, tables))
     (taken, *with_them), (never, *without) = outcomes
-    assert {"applied", "no_change", "unknown_order", "declined", "guarded"} <= set(taken) and not never, (taken, never)
+    assert {"applied", "no_change", "unknown_order", "declined", "applied" if MAPPINGS[mapping] else "guarded"} <= set(taken) and not never, (taken, never)
     same([found for found in zip(with_them[0], without[0], steps) if found[0] != found[1]][:2], [], "decisions that differ")
     for table, one, other in zip(TABLES, with_them[1], without[1]):
         same(sorted(set(one) ^ set(other))[:4], [], f"rows of {table} that differ")

@@ -1,8 +1,9 @@
-"""Money that went back counts once, also where the API's list and the webhook name it differently."""
+"""Money that went back counts once, also where a list or an export names it otherwise than the webhook."""
 import apis
 from api_steps import account, reconciled
 from apis import ago, iso
-from gateways import request
+from export_steps import SQUARE, book, open_with
+from gateways import request, square
 from rig import same
 
 
@@ -58,4 +59,28 @@ def test_paystacks_refund_that_follows_a_failed_one_is_found(shop):
         shop.send_together(late)
         assert "Differences: 0." in reconciled(shop, "paystack", "--apply")
     same((shop.net(), shop.count("attention")), (1, 0), "after the late webhooks")
+    shop.cli("audit")
+
+
+def test_refunds_without_a_shared_id_are_one_only_within_a_week(shop):
+    """The export's refund is of 15 June, and has no id. Each payment's webhook tells of the same amount on another day."""
+    days = {"06-09": (7, ""), "06-21": (7, ""), "05-25": (4, "same_money_unclear"), "07-05": (4, "same_money_unclear"), "03-01": (4, ""), "11-20": (4, "")}
+    open_with(shop, "square")
+
+    def report(payment, day):
+        shop.send(request("square", {"event_id": f"r{payment}", "type": "refund.updated", "created_at": f"2026-{day}T12:00:00Z", "data": {"object": {
+            "refund": {"id": f"R{payment}", "payment_id": payment, "status": "COMPLETED", "amount_money": {"amount": 300, "currency": "EUR"}}}}}))
+
+    payments = {f"{first}{day}": day for first in ("file", "hook") for day in days}
+    for payment, day in payments.items():
+        shop.order(payment)
+        shop.send(square(payment, reference_id=payment))
+        if payment.startswith("hook"):
+            report(payment, day)
+    book(shop, "square", SQUARE + "".join(f"2026-06-15,08:00:00,UTC,-€3.00,-€3.00,€0.00,T{payment},{payment},Refund,{payment}\n" for payment in payments))
+    for payment, day in payments.items():
+        if payment.startswith("file"):
+            report(payment, day)
+    same({payment: (shop.net(f"payment_id = '{payment}'"), shop.sql(f"SELECT reason FROM paidonce.attention WHERE payment_id = '{payment}'"))
+          for payment in payments}, {payment: days[day] for payment, day in payments.items()}, "what is left, and what is shown")
     shop.cli("audit")
