@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "cli/exit.h"
 #include "config/locate.h"
-#include "report/export.h"
+#include "report/output.h"
 #include "report/table.h"
 #include "report/template.h"
 
@@ -70,8 +70,8 @@ bool command_topic(const struct invocation *call, const char **topic, struct err
 bool command_list(const struct invocation *call, const char *sql, struct db_args args,
                   const char *if_none, struct error *err) {
     if (command_flag(call, "json") != NULL)
-        return export_query(call->db, sql, args,
-                            (struct export){EXPORT_JSON_LINES, export_to_file, stdout}, err);
+        return output_query(call->db, sql, args,
+                            (struct output){OUTPUT_JSON_LINES, output_to_file, stdout}, err);
     struct rows *rows = db_query(call->db, sql, args, err);
     if (rows == NULL)
         return false;

@@ -159,11 +159,11 @@ static bool send_file(struct visit *visit, const struct download *download, stru
                                       download->type, listing_names[download->listing],
                                       *filter.period.label != '\0' ? "-" : "", filter.period.label,
                                       download->extension)};
-    enum export_format format =
-        text_equal(visit_field(visit, "mark"), "comma") ? EXPORT_EXCEL_DECIMAL_COMMA : EXPORT_EXCEL;
+    enum output_format format =
+        text_equal(visit_field(visit, "mark"), "comma") ? OUTPUT_EXCEL_DECIMAL_COMMA : OUTPUT_EXCEL;
     db_set_timeout(visit->db, DOWNLOAD_TIMEOUT_MS);
-    bool ok = listing_export(visit->db, download->listing, filter,
-                             (struct export){format, send_bytes, &sending}, err);
+    bool ok = listing_write(visit->db, download->listing, filter,
+                            (struct output){format, send_bytes, &sending}, err);
     if (!ok && sending.headers == NULL) /* too late for a status */
         exchange_write(visit->exchange,
                        span_of("INCOMPLETE: the export broke off here; download it again\r\n"));

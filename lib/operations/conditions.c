@@ -256,7 +256,7 @@ static void describe(struct troubles troubles, struct json_object *status) {
 static bool read_status(struct assessing given, struct json_object *status, struct error *err) {
     const struct alerts_config *limits = &given.config->alerts;
     bool ok = status_read(given.db, given.config, given.most, status, err) &&
-              query_merge_into(given.db, "worries",
+              query_merge_into(given.db, "conditions",
                                DB_ARGS(text_of_integer(given.arena, limits->poller_silence_s)),
                                status, err) &&
               query_into(given.db, "disagreements", DB_NO_ARGS, status, err) &&

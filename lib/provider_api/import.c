@@ -1,7 +1,7 @@
 #include "provider_api/import.h"
 
 #include "rules/api_object.h"
-#include "store/balance.h"
+#include "store/balance_lines.h"
 #include "store/receive.h"
 
 enum { DEEPEST_LOOKUP = 5 };
@@ -39,7 +39,7 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
         return FAIL(err, CAUSE_CONFIG,
                     "source %s: the API returns %s; use an api_key of the same mode",
                     import->client.source->name, event->note);
-    if (event->verdict == VERDICT_IGNORED && event->balance.count == 0 &&
+    if (event->verdict == VERDICT_IGNORED && event->balance_lines.count == 0 &&
         import->mode != API_DELIVER)
         return true;
     const char *decision = import->mode != API_TRY
@@ -56,15 +56,15 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
 }
 
 /* An object states today's fees, so they are stored even if its event is a duplicate. */
-static bool take_balance(struct api_import *import, struct event *event, struct error *err) {
-    struct balance_lines lines = event->balance;
-    event->balance = (struct balance_lines){0};
+static bool take_balance_lines(struct api_import *import, struct event *event, struct error *err) {
+    struct balance_lines lines = event->balance_lines;
+    event->balance_lines = (struct balance_lines){0};
     for (size_t i = 0; i < lines.count; i++)
         if (lines.items[i].occurred_at == 0)
             lines.items[i].occurred_at = event->occurred_at;
-    int64_t *news = import->reconciliation ? &import->reconciliation->balance_news : NULL;
+    int64_t *news = import->reconciliation ? &import->reconciliation->balance_lines_changed : NULL;
     return import->mode == API_TRY ||
-           store_balance(import->client.db, import->client.source, lines, news, err);
+           balance_lines_store(import->client.db, import->client.source, lines, news, err);
 }
 
 /* An event that an [object] section makes up is not forwarded: the shop would get the provider's
@@ -94,7 +94,7 @@ static bool take_body(struct api_import *import, struct arena *arena, const stru
         events_read(arena, config_reading(import->client.config, import->client.source),
                     arrival.body, step->id);
     for (struct event *event = events.items; ok && event < events.items + events.count; event++)
-        ok = (!is_made_up || (take_balance(import, event, err) &&
+        ok = (!is_made_up || (take_balance_lines(import, event, err) &&
                               limit_forwarding(import, arena, arrival, event, err))) &&
              take_event(import, arena, &arrival, event, has_news, err);
     return ok;

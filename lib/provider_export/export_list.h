@@ -4,7 +4,8 @@
 
 #include "provider_export/export_row.h"
 
-/* The id of a row that the file gives none starts with this. SQL knows it too, in twins.sql. */
+/* The id of a row that the file gives none starts with this. SQL knows it too, in
+ * payments/facts.sql and books/compare.sql. */
 #define EXPORT_OWN_ID "file/"
 
 struct export_list {

@@ -9,7 +9,7 @@ bool export_row_is_refunded(const struct export_row *row) {
     return row->refunded != NULL && strpbrk(row->refunded, "123456789") != NULL;
 }
 
-/* The first cell that shows it speaks for the file, be its row paid or not. */
+/* The first cell that shows it decides for the whole file, whether or not its row is paid. */
 void export_row_learn(struct row_reader *reader, struct row_cells cells) {
     struct export_options *options = &reader->options;
     const struct cell_value *fields = reader->columns.layout.fields;

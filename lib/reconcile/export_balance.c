@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "money/signed_amount.h"
-#include "store/balance.h"
+#include "store/balance_lines.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,7 +123,8 @@ bool export_balance_store(struct reconciliation *run, const struct export_list *
         }
         if (statement.lines.count < (i + 1 < list->count ? CHUNK_LINES : 1))
             continue;
-        ok = store_balance(run->db, run->source, statement.lines, &run->balance_news, err);
+        ok = balance_lines_store(run->db, run->source, statement.lines, &run->balance_lines_changed,
+                                 err);
         arena_free(&statement.arena);
         statement.lines = (struct balance_lines){0};
         progress_show("fees and payouts stored", (int64_t)i + 1, (int64_t)list->count);

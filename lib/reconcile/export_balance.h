@@ -6,7 +6,7 @@
 #include "reconcile/reconciliation.h"
 
 /* Stores a balance line for each row that has a fee or a payout, and counts those that are news in
- * run->balance_news. It can be cut off and run again. */
+ * run->balance_lines_changed. It can be cut off and run again. */
 bool export_balance_store(struct reconciliation *run, const struct export_list *list,
                           struct error *err);
 

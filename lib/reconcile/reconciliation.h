@@ -22,8 +22,8 @@ struct reconciliation {
     void (*tell)(void *user, const struct difference *difference); /* may be NULL */
     void *user;
     int64_t compared, found, booked;
-    int64_t balance_news; /* lines of fees and payouts that were new or changed */
-    const char *remark;   /* what had to be assumed, for the operator; or NULL */
+    int64_t balance_lines_changed; /* lines of fees and payouts that were new or changed */
+    const char *remark;            /* what had to be assumed, for the operator; or NULL */
 };
 
 /* Counts it, and tells of it. */

@@ -27,7 +27,7 @@ static void add_currency(struct buffer *out, const char *currency) {
 }
 
 struct journal {
-    struct export export;
+    struct output output;
     struct buffer text; /* not written yet */
     bool declares;
     struct arena arena;
@@ -120,19 +120,19 @@ static bool write_entry(void *user, const struct rows *entry, struct error *err)
             add_postings(journal, entry);
         buffer_add_text(text, "\n");
     }
-    return export_flush(journal->export, text, err);
+    return output_flush(journal->output, text, err);
 }
 
-bool double_entries_export(struct db *db, struct period period, bool declares, struct export export,
-                           struct error *err) {
-    struct journal journal = {.export = export, .declares = declares};
+bool double_entries_write(struct db *db, struct period period, bool declares, struct output output,
+                          struct error *err) {
+    struct journal journal = {.output = output, .declares = declares};
     /* So that 1.500 KWD stays what it is within books that write 1.500,00 EUR. */
     buffer_add_text(&journal.text, "decimal-mark .\n");
     bool ok = db_stream(db, query_text("journal"), DB_ARGS(period.from, period.to), write_entry,
                         &journal, err);
     for (size_t i = 0; i < journal.declarations.count; i++)
         buffer_printf(&journal.text, "%s%s\n", i == 0 ? "\n" : "", journal.declarations.items[i]);
-    ok = ok && export_flush(export, &journal.text, err);
+    ok = ok && output_flush(output, &journal.text, err);
     buffer_free(&journal.text);
     arena_free(&journal.arena);
     return ok;

@@ -2,7 +2,7 @@
 #ifndef REPORT_LISTING_H
 #define REPORT_LISTING_H
 
-#include "report/export.h"
+#include "report/output.h"
 #include "report/period.h"
 
 /* The first three can be filtered by event and account. */
@@ -12,7 +12,7 @@ enum listing {
     LISTING_DELIVERIES,
     LISTING_FEES,
     LISTING_PAYOUTS,
-    LISTING_JOURNAL, /* in hledger's format, whatever the export's */
+    LISTING_JOURNAL, /* in hledger's format, whatever the output's */
     LISTING_COUNT
 };
 extern const char *const listing_names[LISTING_COUNT];
@@ -25,7 +25,7 @@ struct listing_filter {
 };
 
 /* The oldest first. Call it after period_enter_zone, whose zone its times are in. */
-bool listing_export(struct db *db, enum listing listing, struct listing_filter filter,
-                    struct export export, struct error *err);
+bool listing_write(struct db *db, enum listing listing, struct listing_filter filter,
+                   struct output output, struct error *err);
 
 #endif

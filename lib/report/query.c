@@ -1,7 +1,7 @@
 #include "report/query.h"
 
 #include "base/embedded.h"
-#include "report/export.h"
+#include "report/output.h"
 
 extern const struct embedded_file report_queries[];
 

@@ -259,18 +259,18 @@ static bool follow_rules(struct reading reading, const struct subject *subject, 
 }
 
 /* Fees and payouts come beside what the rules make of an event, and never stand in its way. */
-static void read_balance(struct reading reading, const struct subject *subject,
-                         struct event *event) {
+static void read_balance_lines(struct reading reading, const struct subject *subject,
+                               struct event *event) {
     const struct provider *provider = reading.provider;
     struct balance_lines lines = {0};
     struct error err, ignored;
     const char *owner;
-    bool is_whole = balance_read(provider, subject, event->type, &lines, &err);
+    bool is_whole = balance_lines_read(provider, subject, event->type, &lines, &err);
     if ((is_whole && lines.count == 0) || in_wrong_mode(reading, subject->view) ||
         !expression_id(&provider->event_owner, subject, &owner, &ignored) ||
         (owner != NULL && !patterns_match(provider->admitted_owners, owner)))
         return;
-    event->balance = lines;
+    event->balance_lines = lines;
     if (!is_whole)
         event->note = event->note
                           ? arena_printf(subject->view.arena, "%s; %s", event->note, err.detail)
@@ -312,7 +312,7 @@ static bool read_event(struct reading reading, const struct subject *subject, st
         return read_facts(reading, *subject, event, err);
     if (!follow_rules(reading, subject, event, err))
         return false;
-    read_balance(reading, subject, event);
+    read_balance_lines(reading, subject, event);
     return true;
 }
 

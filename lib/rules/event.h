@@ -37,7 +37,7 @@ struct event {
     const char *owner;   /* the connected account that it is from */
     bool foreign;        /* its reference lacks the order_prefix: another shop's */
     struct span forward; /* its JSON, if the source forwards it; else no data */
-    struct balance_lines balance; /* fees and payouts: stored whatever its decision is */
+    struct balance_lines balance_lines; /* fees and payouts: stored whatever its decision is */
 };
 
 struct events {

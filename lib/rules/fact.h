@@ -16,7 +16,7 @@ enum field {
     FIELD_FROM,
     FIELD_TO,
     FIELD_TEXT,
-    /* The rest are read by provider/subscription.c: ids, the plan, times, and a number. */
+    /* The rest are read by rules/subscription.c: ids, the plan, times, and a number. */
     FIELD_SUBSCRIPTION,
     FIELD_INVOICE,
     FIELD_CUSTOMER,

@@ -6,7 +6,7 @@
 #include "money/currency.h"
 #include "rules/answer.h"
 #include "rules/api_description.h"
-#include "rules/balance.h"
+#include "rules/balance_line.h"
 #include "rules/export_layout.h"
 #include "rules/notice.h"
 #include "rules/rule.h"

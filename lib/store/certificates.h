@@ -1,5 +1,5 @@
 /* Checked certificates, and the requests that wait for one. See
- * migrations/functions/certificates.sql. */
+ * migrations/functions/fetching/certificates.sql. */
 #ifndef STORE_CERTIFICATES_H
 #define STORE_CERTIFICATES_H
 

@@ -1,4 +1,5 @@
-/* Notices that wait to be fetched. The caps and the pace are in migrations/functions/notices.sql.
+/* Notices that wait to be fetched. The caps and the pace are in
+ * migrations/functions/fetching/notices.sql.
  */
 #ifndef STORE_NOTICES_H
 #define STORE_NOTICES_H

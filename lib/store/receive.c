@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/timestamp.h"
-#include "store/balance.h"
+#include "store/balance_lines.h"
 #include "store/schema.h"
 
 static void add_time(struct json_object *object, const char *key, int64_t unix_s) {
@@ -67,10 +67,11 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     if (arrival->is_batch || (arrival->via != VIA_WEBHOOK && arrival->via != VIA_MANUAL))
         json_add_boolean(object, "one_of_many", true);
     json_add_text(object, "is_history", arrival->is_history ? "true" : NULL);
-    if (event->balance.count > 0)
+    if (event->balance_lines.count > 0)
         json_add(object, "balance",
-                 store_balance_json(event->balance, event->occurred_at ? event->occurred_at
-                                                                       : arrival->received_at));
+                 balance_lines_json(event->balance_lines, event->occurred_at
+                                                              ? event->occurred_at
+                                                              : arrival->received_at));
     if (event->forward.data != NULL)
         json_add_text(object, "forward",
                       arena_printf(arena, "\\x%s", hex_encode(arena, event->forward)));

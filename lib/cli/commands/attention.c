@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "report/export.h"
+#include "report/output.h"
 #include "report/query.h"
 #include "report/table.h"
 
@@ -34,8 +34,8 @@ static bool print_item(void *any, const struct rows *rows, struct error *err) {
 
 static bool run(struct invocation *call, struct error *err) {
     if (command_flag(call, "json") != NULL)
-        return export_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL),
-                            (struct export){EXPORT_JSON_LINES, export_to_file, stdout}, err);
+        return output_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL),
+                            (struct output){OUTPUT_JSON_LINES, output_to_file, stdout}, err);
     return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL), print_item,
                      &(bool){false}, err);
 }

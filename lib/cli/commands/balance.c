@@ -1,6 +1,6 @@
 #include "base/json.h"
 #include "cli/command.h"
-#include "report/export.h"
+#include "report/output.h"
 #include "report/query.h"
 #include "report/table.h"
 

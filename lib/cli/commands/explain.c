@@ -15,7 +15,7 @@ static void print_line(const char *label, const char *value, const char *origin)
     putchar('\n');
 }
 
-static void print_balance(struct arena *arena, const struct balance_line *line) {
+static void print_balance_line(struct arena *arena, const struct balance_line *line) {
     const char *parts[][2] = {{"payment", line->payment},   {"id", line->id},
                               {"amount", line->amount},     {"fee", line->fee},
                               {"currency", line->currency}, {"payout", line->payout}};
@@ -65,8 +65,8 @@ static void print_event(struct arena *arena, const struct provider *provider,
         print_line("held", event->held, rule->held.written);
         print_line("cause", event->cause, rule->cause.written);
     }
-    for (size_t i = 0; i < event->balance.count; i++)
-        print_balance(arena, &event->balance.items[i]);
+    for (size_t i = 0; i < event->balance_lines.count; i++)
+        print_balance_line(arena, &event->balance_lines.items[i]);
     print_line("owner", event->owner, provider->event_owner.written);
     print_line("decision", verdict_name(event->verdict), NULL);
     print_line("note", event->note, NULL);

@@ -1,6 +1,6 @@
-#include "report/export.h"
 #include "cli/period_flags.h"
 #include "report/listing.h"
+#include "report/output.h"
 
 /* Each of these flags goes only with the listings from its first to its last. */
 static bool check_flags(const struct invocation *call, enum listing listing, struct error *err) {
@@ -31,16 +31,16 @@ static bool read_by(const struct invocation *call, enum listing listing, bool *b
            FAIL(err, CAUSE_USAGE, "--by %s does not go with %s", by, listing_names[listing]);
 }
 
-static bool read_format(const struct invocation *call, enum export_format *format,
+static bool read_format(const struct invocation *call, enum output_format *format,
                         struct error *err) {
-    *format = command_flag(call, "decimal-comma") ? EXPORT_EXCEL_DECIMAL_COMMA
-              : command_flag(call, "excel")       ? EXPORT_EXCEL
-                                                  : EXPORT_CSV;
+    *format = command_flag(call, "decimal-comma") ? OUTPUT_EXCEL_DECIMAL_COMMA
+              : command_flag(call, "excel")       ? OUTPUT_EXCEL
+                                                  : OUTPUT_CSV;
     if (command_flag(call, "json") == NULL)
         return true;
-    if (*format != EXPORT_CSV)
+    if (*format != OUTPUT_CSV)
         return FAIL(err, CAUSE_USAGE, "--json goes with neither --excel nor --decimal-comma");
-    *format = EXPORT_JSON_LINES;
+    *format = OUTPUT_JSON_LINES;
     return true;
 }
 
@@ -53,13 +53,13 @@ static bool run(struct invocation *call, struct error *err) {
     struct listing_filter filter = {.event_id = command_flag(call, "event"),
                                     .account = command_flag(call, "account"),
                                     .declares = command_flag(call, "declare") != NULL};
-    struct export export = {.write = export_to_file, .sink = stdout};
+    struct output output = {.write = output_to_file, .sink = stdout};
     db_set_timeout(call->db, DB_LONG_TIMEOUT_MS);
     if (!check_flags(call, listing, err) || !read_by(call, listing, &filter.by_occurred, err) ||
-        !read_format(call, &export.format, err) || !db_begin(call->db, DB_SNAPSHOT, err))
+        !read_format(call, &output.format, err) || !db_begin(call->db, DB_SNAPSHOT, err))
         return false;
     bool ok = period_flags_read(call, &filter.period, err) != NULL &&
-              listing_export(call->db, listing, filter, export, err);
+              listing_write(call->db, listing, filter, output, err);
     return db_end(call->db, ok, err);
 }
 

@@ -77,8 +77,8 @@ static bool run(struct invocation *call, struct error *err) {
     printf("Compared: %" PRId64 ". Differences: %" PRId64 ".", run.compared, run.found);
     if (run.apply)
         printf(" Booked now: %" PRId64 ".", run.booked);
-    if (run.balance_news > 0)
-        printf(" News of fees and payouts: %" PRId64 ".", run.balance_news);
+    if (run.balance_lines_changed > 0)
+        printf(" News of fees and payouts: %" PRId64 ".", run.balance_lines_changed);
     puts(run.apply || run.found == 0 ? ""
                                      : " Nothing was booked; --apply books what is missing here.");
     *err = (struct error){0};

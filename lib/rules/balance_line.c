@@ -1,4 +1,4 @@
-#include "rules/balance.h"
+#include "rules/balance_line.h"
 
 #include "base/timestamp.h"
 #include "rules/provider.h"
@@ -150,8 +150,8 @@ static bool read_line(const struct provider *provider, const struct balance_rule
            read_money(provider, rule, subject, line, err);
 }
 
-bool balance_read(const struct provider *provider, const struct subject *subject, const char *type,
-                  struct balance_lines *lines, struct error *err) {
+bool balance_lines_read(const struct provider *provider, const struct subject *subject,
+                        const char *type, struct balance_lines *lines, struct error *err) {
     bool ok = true;
     for (size_t i = 0; i < provider->balance_rules.count; i++) {
         const struct balance_rule *rule = &provider->balance_rules.items[i];

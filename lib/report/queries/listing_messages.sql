@@ -1,4 +1,4 @@
--- With the parameters of export_booked.
+-- With the parameters of listing_booked.
 SELECT paidonce.zone_write(created_at, $3) AS created_at, source, scope, message_id, account, status, event_id,
        sender, recipient, text
 FROM paidonce.messages m

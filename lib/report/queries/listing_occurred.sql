@@ -1,4 +1,4 @@
--- The ledger by when the money moved, with the parameters and the columns of export_booked.
+-- The ledger by when the money moved, with the parameters and the columns of listing_booked.
 SELECT l.id, paidonce.zone_write(l.booked_at, $3) AS booked_at, paidonce.zone_write(l.occurred_at, $3) AS occurred_at,
        l.source, l.scope, l.event_id, l.kind, p.payment_id, p.order_id, coalesce(l.account, p.account) AS account,
        l.amount, l.currency, l.amount_basis,

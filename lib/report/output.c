@@ -1,4 +1,4 @@
-#include "report/export.h"
+#include "report/output.h"
 
 #include "base/json.h"
 
@@ -7,12 +7,12 @@
 #include <string.h>
 
 struct progress {
-    struct export export;
+    struct output output;
     struct buffer line;
     bool begun;
 };
 
-bool export_to_file(void *file, struct span bytes) {
+bool output_to_file(void *file, struct span bytes) {
     return fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
 }
 
@@ -54,11 +54,11 @@ static bool looks_like_number(const char *text) {
 }
 
 static void add_csv_cell(struct buffer *line, const char *text, enum column_type type,
-                         enum export_format format) {
+                         enum output_format format) {
     /* Also for ; and tab, at which some spreadsheets split a line whatever its separator. */
     bool quoted = strpbrk(text, ",;\t\"\r\n") != NULL;
     bool marked = type == COLUMN_TEXT &&
-                  (looks_like_formula(text) || (format >= EXPORT_EXCEL && looks_like_number(text)));
+                  (looks_like_formula(text) || (format >= OUTPUT_EXCEL && looks_like_number(text)));
     buffer_add_text(line, quoted ? "\"" : "");
     buffer_add_text(line, marked ? "'" : "");
     size_t start = line->size;
@@ -66,7 +66,7 @@ static void add_csv_cell(struct buffer *line, const char *text, enum column_type
         buffer_printf(line, "%.*s\"\"", (int)(quote - text), text);
     buffer_add_text(line, text);
     buffer_add_text(line, quoted ? "\"" : "");
-    char *point = type == COLUMN_DECIMAL && format == EXPORT_EXCEL_DECIMAL_COMMA
+    char *point = type == COLUMN_DECIMAL && format == OUTPUT_EXCEL_DECIMAL_COMMA
                       ? strchr(line->data + start, '.')
                       : NULL;
     if (point != NULL)
@@ -74,20 +74,20 @@ static void add_csv_cell(struct buffer *line, const char *text, enum column_type
 }
 
 static void add_csv_line(struct buffer *line, const struct rows *rows, bool header,
-                         enum export_format format) {
-    if (header && format >= EXPORT_EXCEL)
+                         enum output_format format) {
+    if (header && format >= OUTPUT_EXCEL)
         buffer_add_text(line, "\xef\xbb\xbf");
     for (int column = 0; column < rows_columns(rows); column++) {
         const char *text = header ? rows_name(rows, column) : rows_at(rows, 0, column);
         if (column > 0)
-            buffer_add_text(line, format == EXPORT_EXCEL_DECIMAL_COMMA ? ";" : ",");
+            buffer_add_text(line, format == OUTPUT_EXCEL_DECIMAL_COMMA ? ";" : ",");
         add_csv_cell(line, text ? text : "", rows_type(rows, column), format);
     }
     buffer_add_text(line, "\r\n");
 }
 
-bool export_flush(struct export export, struct buffer *text, struct error *err) {
-    bool ok = export.write(export.sink, buffer_span(text));
+bool output_flush(struct output output, struct buffer *text, struct error *err) {
+    bool ok = output.write(output.sink, buffer_span(text));
     text->size = 0;
     return ok || FAIL(err, CAUSE_SYSTEM, "the export could not be written to its end");
 }
@@ -95,23 +95,23 @@ bool export_flush(struct export export, struct buffer *text, struct error *err) 
 static bool write_row(void *user, const struct rows *rows, struct error *err) {
     struct progress *progress = user;
     struct buffer *line = &progress->line;
-    enum export_format format = progress->export.format;
-    if (format != EXPORT_JSON_LINES && !progress->begun)
+    enum output_format format = progress->output.format;
+    if (format != OUTPUT_JSON_LINES && !progress->begun)
         add_csv_line(line, rows, true, format);
     progress->begun = true;
-    if (rows_count(rows) > 0 && format != EXPORT_JSON_LINES) {
+    if (rows_count(rows) > 0 && format != OUTPUT_JSON_LINES) {
         add_csv_line(line, rows, false, format);
     } else if (rows_count(rows) > 0) {
         struct arena arena = {0};
         buffer_printf(line, "%s\n", json_finish(&arena, row_as_json(rows, 0)));
         arena_free(&arena);
     }
-    return export_flush(progress->export, line, err);
+    return output_flush(progress->output, line, err);
 }
 
-bool export_query(struct db *db, const char *sql, struct db_args args, struct export export,
+bool output_query(struct db *db, const char *sql, struct db_args args, struct output output,
                   struct error *err) {
-    struct progress progress = {.export = export};
+    struct progress progress = {.output = output};
     bool ok = db_stream(db, sql, args, write_row, &progress, err);
     buffer_free(&progress.line);
     return ok;

@@ -1,7 +1,7 @@
 /* Balance lines: what a provider says that a movement did to the shop's balance there. They carry
  * fees and payouts, and never touch the ledger. A [balance NAME] section reads one from events. */
-#ifndef RULES_BALANCE_H
-#define RULES_BALANCE_H
+#ifndef RULES_BALANCE_LINE_H
+#define RULES_BALANCE_LINE_H
 
 #include "rules/expression.h"
 
@@ -78,7 +78,7 @@ bool balance_rule_complete(struct balance_rule *rule, const struct expression *p
 
 /* Appends the lines that the provider's sections find in a subject of that type. False, with the
  * cause, if one could not be read; the others are there all the same. */
-bool balance_read(const struct provider *provider, const struct subject *subject, const char *type,
-                  struct balance_lines *lines, struct error *err);
+bool balance_lines_read(const struct provider *provider, const struct subject *subject,
+                        const char *type, struct balance_lines *lines, struct error *err);
 
 #endif

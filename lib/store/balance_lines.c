@@ -1,9 +1,9 @@
-#include "store/balance.h"
+#include "store/balance_lines.h"
 
 #include "base/json.h"
 #include "base/timestamp.h"
 
-struct json_object *store_balance_json(struct balance_lines lines, int64_t occurred_at) {
+struct json_object *balance_lines_json(struct balance_lines lines, int64_t occurred_at) {
     struct json_object *array = memory_must(json_object_new_array());
     for (size_t i = 0; i < lines.count; i++) {
         const struct balance_line *line = &lines.items[i];
@@ -26,12 +26,12 @@ struct json_object *store_balance_json(struct balance_lines lines, int64_t occur
     return array;
 }
 
-bool store_balance(struct db *db, const struct source *source, struct balance_lines lines,
-                   int64_t *news, struct error *err) {
+bool balance_lines_store(struct db *db, const struct source *source, struct balance_lines lines,
+                         int64_t *news, struct error *err) {
     if (lines.count == 0)
         return true;
     struct arena arena = {0};
-    const char *json = json_finish(&arena, store_balance_json(lines, 0));
+    const char *json = json_finish(&arena, balance_lines_json(lines, 0));
     struct rows *rows = db_call(db, "SELECT paidonce.balance_note($1, $2, $3, now()) AS news",
                                 DB_ARGS(source->name, source->scope, json), err);
     bool ok = rows != NULL;
