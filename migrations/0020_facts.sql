@@ -43,7 +43,7 @@ BEGIN
         UNION ALL
         SELECT format('DROP ROUTINE %s', oid::regprocedure) FROM pg_proc
         WHERE pronamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'paidonce.payments'::regclass)
-          AND (ARRAY(SELECT unnest(proargtypes) UNION SELECT prorettype) && ARRAY(
+          AND (coalesce(proallargtypes, ARRAY(SELECT unnest(proargtypes))) || prorettype && ARRAY(
                    SELECT ('paidonce.' || name)::regtype::oid
                    FROM unnest('{event,ordinary_event,billing,payments,payments[],payment_facts,shop_order,settlements,
                                  cover,invoices,subscription_states,attention_items,outbox_jobs,outbox_runs,notices,
@@ -106,6 +106,12 @@ WITH payment AS (
                         WHERE event_id = entry.event_id AND scope = entry.scope) event ON true
           WHERE NOT in_parts AND operation LIKE 'paid%' AND entry.currency = payment.currency) step
     WHERE occurred_at < total_at
+    UNION ALL
+    -- A first step that was reported after a later one has no entry, and left only its time and its sum.
+    SELECT 3, payment_id, scope, 'paid_total', 'first', 'first', paid_event, paid_at, least(amount, covers_least), currency
+    FROM payment WHERE NOT in_parts AND paid_at < total_at AND NOT EXISTS (
+        SELECT FROM paidonce.ledger_entries
+        WHERE subject = payment_id AND scope = payment.scope AND operation LIKE 'paid%' AND occurred_at <= paid_at)
     UNION ALL
     SELECT 4, payment_id, scope, 'paid_total', '', '', paid_event, nullif(total_at, '-infinity'), amount, currency
     FROM payment WHERE total_at IS NOT NULL AND NOT in_parts
