@@ -48,7 +48,7 @@ BEGIN
                    FROM unnest('{event,ordinary_event,billing,payments,payments[],payment_facts,shop_order,settlements,
                                  cover,invoices,subscription_states,attention_items,outbox_jobs,outbox_runs,notices,
                                  notice_lanes,balance_lines}'::text[]) name) OR
-               proname = ANY ('{balance_draw,heartbeat,job_claim,job_finish,job_run,jobs_survey,ledger_line,
+               proname = ANY ('{balance_draw,healthy,heartbeat,job_claim,job_finish,job_run,jobs_survey,ledger_line,
                                 order_raise_refusal,orders_label,payment_can_match,payment_may_wait,
                                 payment_was_made_good,receive,reconcile_begin,reconcile_resume,refund_totals,
                                 refunds_unnamed,twin_is_api_row,twin_is_row,twin_known,twin_was_read}'))
@@ -108,7 +108,8 @@ WITH payment AS (
     WHERE occurred_at < total_at
     UNION ALL
     -- A first step that was reported after a later one has no entry, and left only its time and its sum.
-    SELECT 3, payment_id, scope, 'paid_total', 'first', 'first', paid_event, paid_at, least(amount, covers_least), currency
+    SELECT 3, payment_id, scope, 'paid_total', 'first', 'first', paid_event, paid_at, least(amount, covers_least),
+           currency
     FROM payment WHERE NOT in_parts AND paid_at < total_at AND NOT EXISTS (
         SELECT FROM paidonce.ledger_entries
         WHERE subject = payment_id AND scope = payment.scope AND operation LIKE 'paid%' AND occurred_at <= paid_at)

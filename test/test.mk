@@ -7,6 +7,8 @@ UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(sort $(wildcard test/un
 # Other .mk files add the Debian packages that their tests need.
 TEST_PACKAGES += build libcmocka-dev python3-pytest python3-pytest-xdist python3-psycopg postgresql lighttpd spawn-fcgi curl openssl \
                  php-cli php-pgsql prometheus faketime chromium chromium-driver hledger
+# The earlier releases, which the upgrade cases build, need this one.
+TEST_PACKAGES += libinih-dev
 LINT_PACKAGES += build libcmocka-dev clang-format clang-tidy shellcheck flake8
 
 # What only some groups need is made only if they are to run.

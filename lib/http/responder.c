@@ -8,6 +8,7 @@
 #include "intake/intake.h"
 #include "rules/request.h"
 #include "spool/rejection_counts.h"
+#include "store/schema.h"
 
 #include <string.h>
 
@@ -49,8 +50,8 @@ static const char *query_as_sent(struct request *request) {
 
 static bool check_health(struct site *site, struct request *request, struct error *err) {
     const char *silence_s = text_of_integer(&request->arena, site->config->alerts.poller_silence_s);
-    struct rows *rows =
-        db_call(site->db, "SELECT paidonce.healthy($1) AS healthy", DB_ARGS(silence_s), err);
+    struct rows *rows = db_call(site->db, "SELECT paidonce.healthy($1, $2) AS healthy",
+                                DB_ARGS(schema_revision(), silence_s), err);
     bool ok =
         rows != NULL &&
         (rows_boolean(rows, 0, "healthy") ||

@@ -112,7 +112,7 @@ struct rows *survey_preview(const struct config *config, struct error *err) {
     struct arena arena = {0};
     struct buffer script = {0};
     buffer_add_text(&script, "SET LOCAL check_function_bodies = off;");
-    schema_qualify(&script, scratch.schema, sql("orders_mapping"));
+    schema_qualify(&script, scratch.schema, sql("mapping"));
     schema_qualify(&script, scratch.schema, sql("preview"));
     db_skip_handshake(db);
     struct rows *rows = db_begin(db, DB_WRITE, err) && db_script(db, script.data, err)

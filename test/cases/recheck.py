@@ -73,6 +73,7 @@ def test_first_releases_mistakes_are_listed_and_then_corrected(shop):
         shop.poll()
     shop.build = BUILD
     shop.cli("migrate")
+    shop.restart_workers()
     entries, fulfilled = shop.sql("TABLE paidonce.ledger ORDER BY id"), shop.sql(FULFILMENTS).split()
 
     listed = shop.cli("reprocess", "--recheck", expect=1)

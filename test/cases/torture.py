@@ -38,10 +38,9 @@ def test_build_that_answers_before_the_commit_is_caught(shop):
     assert any(violation.startswith("answered 200 but not stored") for violation in violations), violations[:5]
 
 
-def test_build_without_the_operation_key_is_caught(shop):
+def test_build_that_forgets_what_it_has_booked_is_caught(shop):
     build = mutant(shop, ("migrations/0003_ledger.sql", "UNIQUE (subject, scope, operation)", "UNIQUE (subject, scope, operation, event_id)"),
-                   ("migrations/functions/ordinary.sql", "AND NOT paidonce.watch_only()", "AND false"),
-                   ("migrations/functions/payments.sql", "IF p.state <> 'paid' OR (p.amount_basis",
-                    "p.amount_basis := NULL; IF p.state <> 'paid' OR (p.amount_basis"))
+                   ("migrations/functions/payments/ordinary.sql", "AND NOT paidonce.watch_only()", "AND false"),
+                   ("migrations/functions/payments/ledger.sql", "AND scope = payment.scope AND account IS NULL;", "AND false;"))
     violations = campaign(shop, 300, 3, 1, build)[1]
     assert any(violation.startswith("not booked once") for violation in violations), violations[:5]

@@ -355,7 +355,7 @@ class LemonSqueezy(Maker):
 
     def send(self, at, kind, **attributes):
         self.report(at, gateways.lemon(kind, self.payment.id, self.payment.order, total=self.amount, currency=self.payment.currency,
-                                  updated_at=f"{at:%FT%TZ}", **attributes))
+                                       updated_at=f"{at:%FT%TZ}", **attributes))
 
 
 class Qvard(Maker):

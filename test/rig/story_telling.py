@@ -2,7 +2,6 @@
 
 STORIES and SEED in the environment make the seeded tests longer, or different.
 """
-import json
 import os
 import random
 from collections import Counter, defaultdict
@@ -13,6 +12,7 @@ from rig import ORDERS_TABLE
 from senders import SECRETS
 from story_makers import EXPORT_HEADERS, MAKERS, PAYPAL_BY_HMAC, Row, invent
 from story_model import ON_ARRIVAL
+from views import rows
 
 SEED = int(os.environ.get("SEED", 1))
 STORIES = int(os.environ.get("STORIES", 300))
@@ -28,14 +28,15 @@ class Order:
     id: str
 
 
-def open_shop(shop, makers=MAKERS, topics=ALL_TOPICS):
+def open_shop(shop, makers=MAKERS, topics=ALL_TOPICS, extra="", serve=True):
     """With a source for each maker, and a handler that puts each job into the table `handled`."""
     providers = {maker.provider for maker in makers}
     sources = "".join(gateways.source(provider) for provider in sorted(providers - {"paypal", *SECRETS}))
     if "paypal" in providers:
         (shop.dir / "paypal.ini").write_text(PAYPAL_BY_HMAC)
         sources += f"[source paypal]\nprovider = paypal.ini\nsecret = {SECRETS['qvard']}\n"
-    return shop.open(*sorted(providers & set(SECRETS)), table=TABLES, extra=sources, handler=f"[handler all]\ntopics = {topics}\nsql = public.handle\n")
+    return shop.open(*sorted(providers & set(SECRETS)), table=TABLES, extra=sources + extra, serve=serve,
+                     handler=f"[handler all]\ntopics = {topics}\nsql = public.handle\n")
 
 
 def natural(story, dice=None):
@@ -73,6 +74,12 @@ def in_rounds(step_lists, count):
     return rounds
 
 
+def settled_rows(rounds):
+    """Captures that only an export has told of, and that come to the whole payment, are not put on record. So where their webhooks come
+    later, it takes one more import to date them."""
+    return [step for steps in rounds for step in steps if isinstance(step, Row) and ",Settled," in step.line]
+
+
 def tell(shop, steps, together=False):
     """One round: its orders, then its webhooks, then an export of each source with its rows."""
     orders = ",".join(step.id for step in steps if isinstance(step, Order))
@@ -98,18 +105,19 @@ def run_jobs(shop):
     assert not shop.count("outbox", "state IN ('pending', 'dead')"), "jobs are left over"
 
 
-def rows(shop, query):
-    return json.loads(shop.sql(f"SELECT coalesce(json_agg(t), '[]') FROM ({query}) t"))
-
-
 @dataclass
 class Ending:
     """Of a payment, in cents."""
     months: dict = field(default_factory=dict)
-    jobs: list = field(default_factory=list)  # that are not cancelled, with the `refund_id` that their handler got
+    kinds: set = field(default_factory=set)  # of its entries
+    refunded: int = 0  # by those
+    jobs: list = field(default_factory=list)  # `payment.*` that are not cancelled, with the `refund_id` that their handler got
 
     def of_topic(self, topic):
         return [job for job in self.jobs if job["topic"] == topic]
+
+    def job_ids(self):
+        return [job["id"] for job in self.jobs]
 
     def refunds_told(self):
         return sum(job["cents"] for job in self.of_topic("payment.refunded")) - sum(job["cents"] for job in self.of_topic("payment.refund_failed"))
@@ -127,8 +135,12 @@ def endings(shop):
             FROM (SELECT payment_id, amount, occurred_at AT TIME ZONE 'UTC' AS occurred_at FROM paidonce.ledger) l
             GROUP BY 1, 3 HAVING sum(amount) <> 0"""):
         found[row["payment_id"]].months[row["month"]] = row["cents"]
+    for row in rows(shop, "SELECT payment_id, kind, (sum(amount) * 100)::bigint AS cents FROM paidonce.ledger GROUP BY 1, 2"):
+        found[row["payment_id"]].kinds.add(row["kind"])
+        found[row["payment_id"]].refunded -= row["cents"] if row["kind"].startswith("refund") else 0
     for row in rows(shop, """SELECT id, payment_id, topic, (amount * 100)::bigint AS cents, job->>'refund_id' AS refund_id
-                             FROM paidonce.outbox LEFT JOIN handled ON job->>'id' = id WHERE state <> 'cancelled' ORDER BY id"""):
+                             FROM paidonce.outbox LEFT JOIN handled ON job->>'id' = id
+                             WHERE state <> 'cancelled' AND topic LIKE 'payment.%' ORDER BY id"""):
         found[row["payment_id"]].jobs.append(row)
     return found
 
@@ -142,8 +154,8 @@ def ledger_faults(payment, ending):
     return differing(net=(ending.net(), payment.net())) or differing(months=(ending.months, payment.months()))
 
 
-def job_faults(payment, ending):
-    return differing(refunds_told=(ending.refunds_told(), payment.refunded()),
+def job_faults(payment, ending, mistold=0):
+    return differing(refunds_told=(ending.refunds_told() - mistold, payment.refunded()),
                      dispute_jobs=({topic: len(ending.of_topic(topic)) for topic in payment.dispute_jobs()}, payment.dispute_jobs()))
 
 

@@ -1,5 +1,6 @@
 -- One row on the whole installation. $1 [alerts] poller_silence in seconds; $2 where counting stops, or NULL.
-SELECT i.mode, paidonce.healthy($1) AS healthy, paidonce.utc(poller.at) AS poller_ran_at,
+SELECT i.mode, paidonce.healthy(paidonce.schema_revision(), $1) AS healthy,
+       paidonce.utc(poller.at) AS poller_ran_at,
        floor(extract(epoch FROM now() - poller.at))::bigint AS poller_age_s,
        pending.jobs AS jobs_pending,
        (SELECT floor(extract(epoch FROM now() - created_at))::bigint FROM paidonce.outbox_jobs

@@ -68,6 +68,7 @@ RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS
     LEFT JOIN LATERAL (SELECT (ours.payment).*, has_failed
                        FROM paidonce.compare_ours(p_scope, r.payment) ours) p ON true
     LEFT JOIN LATERAL (SELECT min(amount) FILTER (WHERE kind = 'captured' AND item_id = r.id) AS amount,
+                              count(occurred_at) FILTER (WHERE kind = 'captured' AND item_id = r.id) > 0 AS is_dated,
                               count(*) > 0 AS has_captures
                        FROM paidonce.payment_facts WHERE p.has_facts AND payment_id = r.payment AND scope = p_scope
                          AND kind IN ('captured', 'capture_failed', 'hold_released')) f ON true,
@@ -80,6 +81,8 @@ RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS
          concat_ws(' ', p.amount, p.currency)),
         (f.amount <> r.amount OR p.currency <> r.currency, 'amount_differs',
          concat_ws(' ', coalesce(f.amount, p.amount), p.currency)),
+        (f.amount = r.amount AND p.currency = r.currency AND NOT (f.is_dated OR p.reversed) AND r.at IS NOT NULL AND
+         (p.reference = r.reference) IS NOT FALSE, NULL, NULL), -- it is the first to state the time
         (p.reference <> r.reference, 'order_differs', 'for order ' || p.reference)
     ) AS d (differs, difference, ours)
     WHERE d.differs

@@ -23,7 +23,7 @@ RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
          format('this host and the database differ by %s s', abs(skew_s)),
          'run NTP on both; signed times are checked against this host''s clock'),
         ('poller', (beat_at > now() - make_interval(secs => p_silence_s)) IS TRUE,
-         obstacle IS NULL AND NOT paidonce.healthy(p_silence_s),
+         obstacle IS NULL AND NOT paidonce.healthy(paidonce.schema_revision(), p_silence_s),
          coalesce('it last ran at ' || paidonce.utc(beat_at), 'it has never run'),
          'run paidonce-outbox from cron, or as a service with --follow')
     ) found

@@ -63,9 +63,10 @@ CREATE OR REPLACE FUNCTION paidonce.poller_warnings(p_mapping jsonb) RETURNS SET
 $$;
 
 -- Whether this server takes writes and a poller has run lately. A new installation gets that long for its first pass.
-CREATE OR REPLACE FUNCTION paidonce.healthy(p_silence_s bigint) RETURNS boolean
+-- A program of another release can book nothing, so to that one it is not healthy.
+CREATE OR REPLACE FUNCTION paidonce.healthy(p_revision integer, p_silence_s bigint) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT paidonce.write_obstacle() IS NULL AND
+    SELECT p_revision = paidonce.schema_revision() AND paidonce.write_obstacle() IS NULL AND
            coalesce((SELECT max(beat_at) FROM paidonce.heartbeats), installed_at) >
            now() - make_interval(secs => p_silence_s)
     FROM paidonce.installation

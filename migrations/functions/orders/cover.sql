@@ -111,13 +111,14 @@ LANGUAGE sql IMMUTABLE AS $$
                 ELSE 'exact' END
 $$;
 
--- Whether anything has changed that the payment's order goes by. Of a payment that was exactly enough, or accepted as
--- such, that is only whether any of its money is left.
+-- Whether anything has changed that the payment's order goes by. Once the order is settled, and the payment was exactly
+-- enough or accepted as such, that is only whether any of its money is left.
 CREATE OR REPLACE FUNCTION paidonce.payment_moves_order(payment paidonce.payments, stored paidonce.payments)
-RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF payment.fit = stored.fit AND payment.fit IN ('exact', 'accepted') THEN
-        RETURN paidonce.payment_returned(payment) <> paidonce.payment_returned(stored);
+        RETURN paidonce.payment_returned(payment) <> paidonce.payment_returned(stored) OR
+               (payment.refunded <> stored.refunded AND (paidonce.settlement_of(payment.order_id)).order_id IS NULL);
     END IF;
     RETURN (payment.fit, payment.amount, payment.refunded, payment.reversed, payment.covers_least, payment.covers_most)
            IS DISTINCT FROM
