@@ -39,6 +39,10 @@ __attribute__((returns_nonnull)) void *arena_grow(struct arena *arena, void *ite
              ((list).count - 1 - (place)) * sizeof *(list).items),                                 \
      (list).items[place] = (item))
 
+#define LIST_REMOVE(list, place)                                                                   \
+    memmove(&(list).items[place], &(list).items[(place) + 1],                                      \
+            (--(list).count - (place)) * sizeof *(list).items)
+
 /* Copies that end in a NUL. */
 char *arena_copy(struct arena *arena, const char *data, size_t size);
 char *arena_text(struct arena *arena, const char *text);

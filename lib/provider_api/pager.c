@@ -158,7 +158,8 @@ static int64_t next_offset(struct api_pager *pager, const struct api_page *page,
 static const char *cursor_in(struct arena *arena, struct api_paging paging,
                              struct json_object *answer) {
     struct selection found = view_select(
-        (struct view){arena, &(struct item){NULL, answer}, paging.more}, paging.next.cursor);
+        (struct view){.arena = arena, .item = &(struct item){NULL, answer}, .where = paging.more},
+        paging.next.cursor);
     const char *text = item_text(&(struct item){NULL, found.count ? found.items[0] : NULL}, "");
     if (text == NULL || strchr(text, '?') == NULL || !(*text == '/' || strstr(text, "://")))
         return text;

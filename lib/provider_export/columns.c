@@ -1,9 +1,5 @@
 #include "provider_export/columns.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
-#include <string.h>
-
 const char *column_flag(enum export_field field) {
     static const char *const flags[EXPORT_FIELD_COUNT] = {
         [EXPORT_PAYMENT] = "id-column",        [EXPORT_STATUS] = "status-column",
@@ -11,59 +7,6 @@ const char *column_flag(enum export_field field) {
         [EXPORT_REFUNDED] = "refunded-column", [EXPORT_ORDER] = "order-column",
         [EXPORT_DATE] = "date-column"};
     return flags[field];
-}
-
-/* The bytes of the space, punctuation or separate accent that stands here; else 0. */
-static size_t mark_size(const char *at) {
-    static const char *const wide[] = {"\xc2\xa0", "\xe2\x80\xaf", "’", "–", "°", "º", "（", "）"};
-    for (size_t i = 0; (*at & 0x80) && i < COUNT(wide); i++)
-        if (text_after(at, wide[i]) != NULL)
-            return strlen(wide[i]);
-    return *at == '\xcc' && at[1] != '\0'
-               ? 2
-               : isspace((unsigned char)*at) || ispunct((unsigned char)*at);
-}
-
-/* The plain letter for one of À to ÿ; else 0. */
-static char without_accent(const char *at) {
-    static const char letters[32] = "aaaaaa\0ceeeeiiii\0nooooo\0\0uuuuy\0";
-    return (char)(*at == '\xc3' && at[1] != '\0' ? letters[at[1] & 31] : 0);
-}
-
-static char *make_key(const char *at, bool keeps_stars, char key[NAME_KEY_SIZE]) {
-    size_t size = 0;
-    while (*at != '\0' && size < NAME_KEY_SIZE - 1) {
-        size_t skipped = *at == '*' && keeps_stars ? 0 : mark_size(at);
-        char plain = without_accent(at);
-        if (skipped == 0)
-            key[size++] = (char)(plain ? plain : tolower((unsigned char)*at));
-        at += skipped > 0 ? skipped : plain ? 2 : 1;
-    }
-    key[size] = '\0';
-    return key;
-}
-
-char *name_key(const char *name, char key[NAME_KEY_SIZE]) {
-    return make_key(name, false, key);
-}
-
-struct words keys_of(struct arena *arena, struct words names) {
-    struct words keys = {0};
-    char key[NAME_KEY_SIZE];
-    for (size_t i = 0; i < names.count; i++)
-        *ARENA_PUSH(arena, keys) = arena_text(arena, make_key(names.items[i], true, key));
-    return keys;
-}
-
-bool keys_match(struct words keys, const char *name) {
-    char key[NAME_KEY_SIZE];
-    if (keys.count > 0)
-        name_key(name, key);
-    for (size_t i = 0; i < keys.count; i++)
-        if ((*keys.items[i] == *key || *keys.items[i] == '*') &&
-            fnmatch(keys.items[i], key, 0) == 0)
-            return true;
-    return false;
 }
 
 const char *columns_real_name(const struct columns *columns, const char *other) {
@@ -91,7 +34,7 @@ static void inherit(struct arena *arena, struct export_layout *layout,
     for (size_t i = 0; i < base->rules.count; i++)
         *ARENA_PUSH(arena, layout->rules) = base->rules.items[i];
     for (int field = 0; field < EXPORT_FIELD_COUNT; field++)
-        if (!layout->fields[field].is_set)
+        if (layout->fields[field].written == NULL)
             layout->fields[field] = base->fields[field];
 }
 
@@ -164,12 +107,12 @@ static int find_column(const struct fitting *fit, const char *name) {
     return place;
 }
 
-static struct cell_value place_value(struct fitting *fit, struct cell_value value) {
-    struct cell_value placed = {.is_set = value.is_set};
+static struct expression place_value(struct fitting *fit, struct expression value) {
+    struct expression placed = {.written = value.written};
     for (size_t i = 0; i < value.count; i++) {
-        struct cell_terms *terms = ARENA_PUSH(fit->arena, placed);
+        struct terms *terms = ARENA_PUSH(fit->arena, placed);
         for (size_t k = 0; k < value.items[i].count; k++) {
-            struct cell_term *term = ARENA_PUSH(fit->arena, *terms);
+            struct term *term = ARENA_PUSH(fit->arena, *terms);
             *term = value.items[i].items[k];
             term->place = term->column ? find_column(fit, term->column) : -1;
             if (term->place >= 0 && stands_again(fit, term->place))
@@ -182,7 +125,7 @@ static struct cell_value place_value(struct fitting *fit, struct cell_value valu
     return placed;
 }
 
-bool columns_have(struct cell_value value) {
+bool columns_have(struct expression value) {
     for (size_t i = 0; i < value.count; i++)
         for (size_t k = 0; k < value.items[i].count; k++)
             if (value.items[i].items[k].column == NULL || value.items[i].items[k].place >= 0)
@@ -223,15 +166,15 @@ static const struct export_layout *choose(struct fitting *fit, const struct colu
 }
 
 /* A flag names the very column, and none of its aliases. */
-static struct cell_value place_field(struct fitting *fit, const struct column_choice *choice,
+static struct expression place_field(struct fitting *fit, const struct column_choice *choice,
                                      enum export_field field) {
     const char *named = choice->named[field];
     if (named == NULL)
         return place_value(fit, fit->layout.fields[field]);
     if (text_equal(named, "none"))
-        return (struct cell_value){.is_set = true};
+        return (struct expression){.written = ""};
     struct fitting exact = {.arena = fit->arena, .header = fit->header, .keys = fit->keys};
-    struct cell_value value = place_value(&exact, cell_value_of(fit->arena, named));
+    struct expression value = place_value(&exact, expression_of_column(fit->arena, named));
     fit->doubled = exact.doubled ? exact.doubled : fit->doubled;
     return value;
 }
@@ -250,8 +193,8 @@ bool columns_recognise(const struct column_choice *choice, struct words row) {
 
 /* With --amount-column, uses the currency column that the layout pairs with that one, or else the
  * layout's last. */
-static void pair_currency(const struct fitting *fit, struct cell_value *fields) {
-    struct cell_value amounts = fit->layout.fields[EXPORT_AMOUNT],
+static void pair_currency(const struct fitting *fit, struct expression *fields) {
+    struct expression amounts = fit->layout.fields[EXPORT_AMOUNT],
                       *currencies = &fields[EXPORT_CURRENCY];
     if (fields[EXPORT_AMOUNT].count != 1 || amounts.count < 2 || amounts.count != currencies->count)
         return;
@@ -260,22 +203,23 @@ static void pair_currency(const struct fitting *fit, struct cell_value *fields) 
                                      find_column(fit, amounts.items[i].items->column) !=
                                          fields[EXPORT_AMOUNT].items->items->place))
         i++;
-    *currencies = (struct cell_value){true, currencies->items + i, 1};
+    *currencies = (struct expression){"", currencies->items + i, 1};
 }
 
-static void place_rule(struct fitting *fit, const struct cell_value *defaults,
+static void place_rule(struct fitting *fit, const struct expression *defaults,
                        struct row_rule *rule) {
-    struct cell_conditions written = rule->conditions;
+    struct conditions written = rule->conditions;
     rule->types = with_aliases(fit, rule->types);
     rule->statuses = with_aliases(fit, rule->statuses);
-    rule->conditions = (struct cell_conditions){0};
+    rule->conditions = (struct conditions){0};
     for (size_t i = 0; i < written.count; i++)
         *ARENA_PUSH(fit->arena, rule->conditions) =
-            (struct cell_condition){place_value(fit, written.items[i].value), written.items[i].test,
-                                    with_aliases(fit, written.items[i].words)};
+            (struct condition){.columns = place_value(fit, written.items[i].columns),
+                               .comparison = written.items[i].comparison,
+                               .values = with_aliases(fit, written.items[i].values)};
     for (int field = 0; field < EXPORT_FIELD_COUNT; field++)
         rule->fields[field] =
-            rule->fields[field].is_set ? place_value(fit, rule->fields[field]) : defaults[field];
+            rule->fields[field].written ? place_value(fit, rule->fields[field]) : defaults[field];
 }
 
 bool columns_place(struct arena *arena, const struct column_choice *choice, struct words header,

@@ -3,6 +3,7 @@
 #ifndef PROVIDER_EXPORT_COLUMNS_H
 #define PROVIDER_EXPORT_COLUMNS_H
 
+#include "document/name_key.h"
 #include "rules/provider.h"
 
 /* The flag that names the column of a field otherwise; NULL where there is none. */
@@ -31,17 +32,9 @@ bool columns_place(struct arena *arena, const struct column_choice *choice, stru
                    struct columns *columns, struct error *err);
 
 /* Whether the file has the columns of one of the value's alternatives. */
-bool columns_have(struct cell_value value);
+bool columns_have(struct expression value);
 
 /* The name that `other` is an alias of, or else `other` itself. */
 const char *columns_real_name(const struct columns *columns, const char *other);
-
-/* A name without its letter case, accents, spaces and punctuation, cut to size. Returns `key`. */
-enum { NAME_KEY_SIZE = 128 };
-char *name_key(const char *name, char key[NAME_KEY_SIZE]);
-
-/* Whether one of the keys, in which * stands for any text, is that of the name. */
-bool keys_match(struct words keys, const char *name);
-struct words keys_of(struct arena *arena, struct words names);
 
 #endif

@@ -66,7 +66,7 @@ static bool take_header(struct list_reader *reading, struct words header, struct
     if (!columns_place(reading->arena, &reading->choice, header, &reader->columns, err))
         return false;
 
-    const struct cell_value *fields = reader->columns.layout.fields;
+    const struct expression *fields = reader->columns.layout.fields;
     reader->paid = arena_alloc(reading->arena, sizeof *reader->paid);
     reader->paid->fact = ROW_PAID;
     memcpy(reader->paid->fields, fields, sizeof reader->paid->fields);
@@ -77,7 +77,7 @@ static bool take_header(struct list_reader *reading, struct words header, struct
     if (!columns_have(fields[EXPORT_AMOUNT]))
         return paid->fields[FIELD_AMOUNT].count == 0 ||
                FAIL(err, CAUSE_INPUT, "there is no amount column; name it with --amount-column");
-    return !fields[EXPORT_CURRENCY].is_set || columns_have(fields[EXPORT_CURRENCY]) ||
+    return fields[EXPORT_CURRENCY].written == NULL || columns_have(fields[EXPORT_CURRENCY]) ||
            reader->options.currency != NULL ||
            FAIL(err, CAUSE_INPUT,
                 "there is no currency column; name it with --currency-column, or give --currency");
@@ -259,7 +259,7 @@ static bool drop_repeats(struct export_list *list, struct error *err) {
             return FAIL(err, CAUSE_INPUT,
                         "line %" PRId32 ": %s %s stands otherwise on line %" PRId32
                         "; keep one row for it",
-                        b->line, b->fact == ROW_PAID ? "payment" : row_fact_names[b->fact],
+                        b->line, b->fact == ROW_PAID ? "payment" : row_kinds[b->fact].name,
                         b->id && b->fact != ROW_PAID ? b->id : b->payment, a->line);
     }
     list->count = kept;

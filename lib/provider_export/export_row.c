@@ -1,7 +1,5 @@
 #include "provider_export/export_row.h"
 
-#include "money/signed_amount.h"
-
 #include <fnmatch.h>
 #include <string.h>
 
@@ -9,10 +7,21 @@ bool export_row_is_refunded(const struct export_row *row) {
     return row->refunded != NULL && strpbrk(row->refunded, "123456789") != NULL;
 }
 
+/* The first term of an amount that is there, or "". */
+static const char *row_figure(struct row_cells row, struct expression sum) {
+    for (size_t i = 0; i < sum.count; i++)
+        for (size_t k = 0; k < sum.items[i].count; k++) {
+            const char *text = term_in_row(&sum.items[i].items[k], row);
+            if (*text != '\0')
+                return text;
+        }
+    return "";
+}
+
 /* The first cell that shows it decides for the whole file, whether or not its row is paid. */
 void export_row_learn(struct row_reader *reader, struct row_cells cells) {
     struct export_options *options = &reader->options;
-    const struct cell_value *fields = reader->columns.layout.fields;
+    const struct expression *fields = reader->columns.layout.fields;
     for (int field = EXPORT_AMOUNT; options->decimal_mark == 0 && field < EXPORT_FIELD_COUNT;
          field++)
         options->decimal_mark = cell_decimal_mark(row_figure(cells, fields[field]));
@@ -29,7 +38,7 @@ static bool is_sum_label(const char *text) {
 
 /* A sum, a further line of the row above, or the header of a second export below the first. */
 static bool is_filler(const struct row_reader *reader, struct row_cells cells, const char *kind) {
-    struct cell_value ids = reader->columns.layout.fields[EXPORT_PAYMENT];
+    struct expression ids = reader->columns.layout.fields[EXPORT_PAYMENT];
     const char *id = row_text(cells, ids);
     struct row_cells header = {cells.arena, reader->columns.header};
     return (is_sum_label(kind) && is_sum_label(id)) ||
@@ -71,7 +80,7 @@ static bool find_rule(const struct row_reader *reader, struct row_cells cells,
         if ((rule->types.count == 0 || keys_match(rule->types, type)) &&
             (rule->statuses.count == 0 ||
              (all_paid ? !says_nothing : keys_match(rule->statuses, status))) &&
-            row_meets(cells, rule->conditions))
+            conditions_hold(rule->conditions, (struct view){.row = &cells}, NULL))
             *found = rule;
     }
     *found = *found == NULL && is_paid ? reader->paid : *found;
@@ -91,7 +100,7 @@ static bool is_reformatted(const char *id) {
                : fnmatch("*,???,???,???*", id, 0) == 0 || fnmatch("*.???.???.???.???*", id, 0) == 0;
 }
 
-static bool read_id(struct row_cells cells, struct cell_value value, const char **id,
+static bool read_id(struct row_cells cells, struct expression value, const char **id,
                     struct error *err) {
     const char *text = row_text(cells, value);
     *id = *text != '\0' ? text : NULL;
@@ -115,14 +124,14 @@ static const char *without_point(struct arena *arena, const char *id) {
                : id;
 }
 
-static const char *column_of(struct cell_value value) {
+static const char *column_of(struct expression value) {
     return value.count > 0 && value.items->items->column ? value.items->items->column : "id";
 }
 
 static bool read_ids(const struct row_reader *reader, struct row_cells cells,
                      struct export_row *row, struct error *err) {
     const struct export_layout *layout = &reader->columns.layout;
-    const struct cell_value *fields = row->rule->fields;
+    const struct expression *fields = row->rule->fields;
     if (!read_id(cells, fields[EXPORT_PAYMENT], &row->payment, err) ||
         !read_id(cells, fields[EXPORT_ID], &row->id, err) ||
         !read_id(cells, fields[EXPORT_KEY], &row->key, err) ||
@@ -147,58 +156,28 @@ static bool read_ids(const struct row_reader *reader, struct row_cells cells,
         return FAIL(err, CAUSE_INPUT,
                     "a row of the kind %s needs its id; download the file again with the column "
                     "\"%s\"",
-                    row_fact_names[row->fact], column_of(fields[EXPORT_ID]));
+                    row_kinds[row->fact].name, column_of(fields[EXPORT_ID]));
     return row->payment == NULL || layout->payment_ids.count == 0 ||
            patterns_match(layout->payment_ids, row->payment) ||
            FAIL(err, CAUSE_INPUT, "%s",
                 layout->advice ? layout->advice : "this id is not one that the webhooks go by");
 }
 
-static bool read_figure(const struct export_options *options, const char *text,
-                        const char *currency, struct signed_amount *figure, struct error *err) {
-    int decimals = currency ? currency_decimals(currency) : 2, shift = 0;
-    if (currency != NULL && fnmatch("*[A-Z][A-Z][A-Z]*", text, 0) == 0 && *text != '#' &&
-        strstr(text, currency) == NULL)
-        return FAIL(err, CAUSE_INPUT, "the amount \"%.40s\" is not in %s", text, currency);
-    if (options->minor_units) {
-        shift = currency ? provider_decimals(&options->source->provider, currency) : -1;
-        shift = shift < 0 ? decimals : shift;
-        decimals = 0;
-    }
-    char plain[AMOUNT_TEXT_SIZE];
-    figure->is_negative = cell_sign(text) == SIGN_NEGATIVE;
-    if (cell_amount(text, options->decimal_mark, decimals, &figure->size, err) &&
-        (!options->minor_units ||
-         ((amount_fits(&figure->size, 0) || FAIL(err, CAUSE_INPUT, "is not in minor units")) &&
-          amount_parse(amount_format(&figure->size, plain), shift, &figure->size, err))))
-        return true;
-    error_wrap(err, "\"%.40s\"", text);
-    return false;
-}
-
-/* Adds up the first alternative of which anything is there; leaves `*sum` if there is none. */
+/* Leaves `*sum` if the row has no term of it. */
 static bool read_sum(const struct export_options *options, struct row_cells cells,
-                     struct cell_value value, const char *currency, const char **sum,
+                     struct expression value, const char *currency, const char **sum,
                      struct error *err) {
-    for (size_t i = 0; i < value.count; i++) {
-        struct signed_amount total = {0}, figure;
-        bool has_any = false;
-        for (size_t k = 0; k < value.items[i].count; k++) {
-            const struct cell_term *term = &value.items[i].items[k];
-            const char *text = row_term(cells, term);
-            if (*text == '\0')
-                continue;
-            if (!read_figure(options, text, currency, &figure, err))
-                return false;
-            if (!signed_add(&total, figure, term->is_subtracted))
-                return FAIL(err, CAUSE_INPUT, "its amounts are too large to add up");
-            has_any = true;
-        }
-        if (has_any) {
-            *sum = signed_format(total, arena_alloc(cells.arena, SIGNED_TEXT_SIZE));
-            break;
-        }
+    struct unit unit = {
+        .minor_decimals = -1, .decimal_mark = options->decimal_mark, .currency = currency};
+    if (options->minor_units) {
+        int stated = currency ? provider_decimals(&options->source->provider, currency) : 2;
+        unit.minor_decimals = stated >= 0 ? stated : currency_decimals(currency);
     }
+    const char *found;
+    struct subject row = {.view = {.arena = cells.arena, .row = &cells}};
+    if (!expression_signed_amount(&value, &row, unit, &found, err))
+        return false;
+    *sum = found ? found : *sum;
     return true;
 }
 
@@ -211,13 +190,13 @@ static bool read_currency(struct arena *arena, const char *written, const char *
 }
 
 /* Alternatives of an amount and its currency go in pairs, if they are as many. */
-static void take_pair(struct row_cells cells, struct cell_value *amount,
-                      struct cell_value *currency) {
+static void take_pair(struct row_cells cells, struct expression *amount,
+                      struct expression *currency) {
     while (amount->count > 1 && amount->count == currency->count) {
-        struct cell_value first = {true, amount->items, 1}, its = {true, currency->items, 1};
+        struct expression first = {"", amount->items, 1}, its = {"", currency->items, 1};
         bool is_there = *row_figure(cells, first) != '\0' && *row_text(cells, its) != '\0';
-        *amount = is_there ? first : (struct cell_value){true, first.items + 1, amount->count - 1};
-        *currency = is_there ? its : (struct cell_value){true, its.items + 1, currency->count - 1};
+        *amount = is_there ? first : (struct expression){"", first.items + 1, amount->count - 1};
+        *currency = is_there ? its : (struct expression){"", its.items + 1, currency->count - 1};
     }
 }
 
@@ -225,7 +204,7 @@ static void take_pair(struct row_cells cells, struct cell_value *amount,
 static bool read_amount(struct row_reader *reader, struct row_cells cells, struct export_row *row,
                         struct error *err) {
     const struct export_options *options = &reader->options;
-    struct cell_value amount = row->rule->fields[EXPORT_AMOUNT],
+    struct expression amount = row->rule->fields[EXPORT_AMOUNT],
                       currency = row->rule->fields[EXPORT_CURRENCY];
     take_pair(cells, &amount, &currency);
     const char *figure = row_figure(cells, amount), *code = row_text(cells, currency);
@@ -240,7 +219,7 @@ static bool read_amount(struct row_reader *reader, struct row_cells cells, struc
 
 static bool read_balance(const struct row_reader *reader, struct row_cells cells,
                          struct export_row *row, struct error *err) {
-    const struct cell_value *fields = row->rule->fields;
+    const struct expression *fields = row->rule->fields;
     const char *code = row_text(cells, fields[EXPORT_BALANCE_CURRENCY]);
     row->balance_currency = row->currency;
     if (*code != '\0' && !read_currency(cells.arena, code, &row->balance_currency, err))
@@ -256,7 +235,7 @@ static bool read_balance(const struct row_reader *reader, struct row_cells cells
 
 static bool read_money(struct row_reader *reader, struct row_cells cells, struct export_row *row,
                        struct error *err) {
-    const struct cell_value *fields = row->rule->fields;
+    const struct expression *fields = row->rule->fields;
     bool is_payment = row->fact == ROW_PAID || row->fact == ROW_CAPTURED;
     if (!read_amount(reader, cells, row, err) || !read_balance(reader, cells, row, err) ||
         (is_payment && !read_sum(&reader->options, cells, fields[EXPORT_REFUNDED], row->currency,
@@ -271,7 +250,7 @@ static bool read_money(struct row_reader *reader, struct row_cells cells, struct
     if (row->amount == NULL && row->fact < ROW_MENTIONED &&
         (columns_have(fields[EXPORT_AMOUNT]) || row->rule->fact != ROW_PAID ||
          *row_figure(cells, fields[EXPORT_REFUNDED]) != '\0'))
-        return FAIL(err, CAUSE_INPUT, "a %s row has no amount", row_fact_names[row->fact]);
+        return FAIL(err, CAUSE_INPUT, "a %s row has no amount", row_kinds[row->fact].name);
     bool is_negative = row->amount != NULL && *row->amount == '-';
     if (is_payment && (is_negative || (row->refunded != NULL && *row->refunded == '-')))
         return FAIL(err, CAUSE_INPUT, "a paid row needs its amounts without a sign, and has \"%s\"",
@@ -282,7 +261,7 @@ static bool read_money(struct row_reader *reader, struct row_cells cells, struct
 }
 
 /* A zone that the layout fixes wins over --zone, and --zone over a zone in the row. */
-static bool move_to_utc(struct row_reader *reader, struct row_cells cells, struct cell_value zones,
+static bool move_to_utc(struct row_reader *reader, struct row_cells cells, struct expression zones,
                         struct moment *moment, struct error *err) {
     const struct export_options *options = &reader->options;
     const char *zone = moment->zone ? moment->zone : row_text(cells, zones);
@@ -302,7 +281,7 @@ static bool move_to_utc(struct row_reader *reader, struct row_cells cells, struc
 
 /* Leaves the moment at {0} if the row has no such date. */
 static bool read_moment(struct row_reader *reader, struct row_cells cells,
-                        const struct cell_value *fields, enum export_field field,
+                        const struct expression *fields, enum export_field field,
                         struct moment *moment, struct error *err) {
     const char *date = row_text(cells, fields[field]),
                *time = field == EXPORT_DATE ? row_text(cells, fields[EXPORT_TIME]) : "";

@@ -4,7 +4,6 @@
 
 #include "config/source.h"
 #include "provider_export/columns.h"
-#include "provider_export/row_cells.h"
 
 /* What the file is silent on is NULL, or 0. Amounts are plain decimals in major units. */
 struct export_row {

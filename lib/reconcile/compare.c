@@ -1,9 +1,9 @@
 #include "reconcile/compare.h"
 
-#include "base/encoding.h"
 #include "base/json.h"
 #include "base/progress.h"
 #include "base/timestamp.h"
+#include "provider_export/row_events.h"
 #include "store/receive.h"
 
 #include <inttypes.h>
@@ -11,43 +11,13 @@
 
 enum { CHUNK_ROWS = 2000 };
 
-static const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
-/* The same row gives the same event, whichever file it stands in. */
 static const char *book(struct reconciliation *run, struct arena *arena,
                         const struct export_row *row, enum fact fact, struct error *err) {
-    bool is_total = fact == FACT_REFUND_TOTAL, has_id = fact_kinds[fact].needs & BIT(FIELD_ID);
-    const char *amount = is_total ? row->refunded : row->amount;
-    const char *all = arena_printf(arena, "%s %s %s %s%s%s", fact_kinds[fact].name,
-                                   or_empty(amount), or_empty(row->currency), row->payment,
-                                   has_id ? "\n" : "", has_id ? row->id : "");
-    struct event event = {.id = arena_printf(arena, "file:%.32s", sha256_hex(arena, span_of(all))),
-                          .type = fact_kinds[fact].name,
-                          .occurred_at = is_total ? 0 : row->at,
-                          .facts = BIT(fact) | fact_kinds[fact].implies |
-                                   (row->rule->is_dispute ? BIT(FACT_DISPUTE) : 0),
-                          .fields = {[FIELD_PAYMENT] = row->payment,
-                                     [FIELD_ID] = has_id ? row->id : NULL,
-                                     [FIELD_AMOUNT] = amount,
-                                     [FIELD_CURRENCY] = row->currency}};
-    event_set_reference(&event, run->source->order_prefix, row->reference);
+    struct event event = export_row_event(arena, row, fact, run->source->order_prefix);
     return store_receive(
         run->db, arena,
         &(struct arrival){.source = run->source, .via = VIA_FILE, .is_history = run->is_history},
         &event, err);
-}
-
-static enum fact fact_of(const struct export_row *row) {
-    static const enum fact facts[ROW_FACT_COUNT] = {[ROW_REFUND] = FACT_REFUND,
-                                                    [ROW_REFUND_FAILED] = FACT_REFUND_FAILED,
-                                                    [ROW_CHARGEBACK] = FACT_CHARGEBACK,
-                                                    [ROW_CHARGEBACK_REVERSED] =
-                                                        FACT_CHARGEBACK_REVERSED,
-                                                    [ROW_PAID] = FACT_PAID,
-                                                    [ROW_CAPTURED] = FACT_CAPTURED};
-    return facts[row->fact];
 }
 
 /* Books what is missing. A total of refunds goes first, so that an order whose money has gone back
@@ -59,7 +29,8 @@ static bool mend(struct reconciliation *run, struct arena *arena, const struct e
         (difference->decision = book(run, arena, row, FACT_REFUND_TOTAL, err)) == NULL)
         return false;
     if (lacks_row)
-        return (difference->decision = book(run, arena, row, fact_of(row), err)) != NULL;
+        return (difference->decision = book(run, arena, row, row_kinds[row->fact].fact, err)) !=
+               NULL;
     if (!text_equal(difference->decision, "applied"))
         difference->decision = NULL; /* known already, and outweighed by a failed refund */
     return true;
@@ -75,11 +46,11 @@ static const char *describe(struct arena *arena, const struct export_row *row, c
                          : row->amount ? arena_printf(arena, "%s %s", row->amount, row->currency)
                                        : "paid";
     if (row->fact != ROW_PAID)
-        theirs = arena_printf(arena, "%s (%s%s%s)", theirs, row_fact_names[row->fact],
+        theirs = arena_printf(arena, "%s (%s%s%s)", theirs, row_kinds[row->fact].name,
                               text_after(row->id, EXPORT_OWN_ID) ? "" : " ",
                               text_after(row->id, EXPORT_OWN_ID) ? "" : row->id);
     return arena_printf(arena, "line %" PRId32 " has %s%s%s; here: %s", row->line, theirs,
-                        row->reference ? " for order " : "", or_empty(row->reference),
+                        row->reference ? " for order " : "", row->reference ? row->reference : "",
                         ours ? ours : "nothing");
 }
 
@@ -95,7 +66,7 @@ static const char *rows_json(const struct reconciliation *run, struct arena *are
         struct event event = {0};
         event_set_reference(&event, run->source->order_prefix, row->reference);
         json_add_integer(object, "place", row - rows);
-        json_add_text(object, "fact", row_fact_names[row->fact]);
+        json_add_text(object, "fact", row_kinds[row->fact].name);
         json_add_text(object, "payment", row->payment);
         json_add_text(object, "id", row->id);
         json_add_text(object, "reference", event.fields[FIELD_ORDER]);
@@ -120,7 +91,7 @@ static bool compare_chunk(struct reconciliation *run, const struct export_row *c
         const struct export_row *row = &chunk[rows_integer(rows, i, "place")];
         const char *kind = rows_text(rows, i, "difference");
         if (kind == NULL) {
-            ok = !run->apply || book(run, &arena, row, fact_of(row), err) != NULL;
+            ok = !run->apply || book(run, &arena, row, row_kinds[row->fact].fact, err) != NULL;
             continue;
         }
         struct difference difference = {

@@ -1,10 +1,12 @@
 #include "reconcile/export_file.h"
 
 #include "base/json.h"
+#include "base/progress.h"
+#include "provider_export/row_events.h"
 #include "provider_export/sheet.h"
 #include "provider_export/time_zone.h"
 #include "reconcile/compare.h"
-#include "reconcile/export_balance.h"
+#include "store/balance_lines.h"
 
 /* Gives 0 if the flag is absent, else 1 or 2. */
 static bool read_either(struct export_file file, const char *flag, const char *first,
@@ -95,11 +97,26 @@ static bool read_list(struct reconciliation *run, struct arena *arena, struct ex
     return ok;
 }
 
+static bool store_lines(void *user, struct balance_lines lines, size_t rows_done,
+                        struct error *err) {
+    struct reconciliation *run = user;
+    progress_show("rows read for fees and payouts", (int64_t)rows_done, 0);
+    return balance_lines_store(run->db, run->source, lines, &run->balance_lines_changed, err);
+}
+
+/* It can be cut off and run again. */
+static bool store_fees_and_payouts(struct reconciliation *run, const struct export_list *list,
+                                   struct error *err) {
+    return export_balance_lines(list, store_lines, run, err) &&
+           (!list->has_own_payout_ids ||
+            db_exec(run->db, "SELECT paidonce.payouts_pair($1)", DB_ARGS(run->source->scope), err));
+}
+
 bool export_file_reconcile(struct reconciliation *run, struct arena *arena, struct export_file file,
                            struct error *err) {
     struct export_list list = {0};
     bool ok = read_list(run, arena, file, &list, err) && compare_export(run, &list, err) &&
-              (!run->apply || export_balance_store(run, &list, err));
+              (!run->apply || store_fees_and_payouts(run, &list, err));
     export_list_free(&list);
     return ok && (file.option(file.user, "skip-orders") != NULL || compare_orders(run, err)) &&
            db_exec(run->db, "SELECT paidonce.reconcile_end($1, 'file', $2)",

@@ -1,5 +1,6 @@
 #include "rules/api_description.h"
 
+#include "base/sections.h"
 #include "rules/placeholder.h"
 
 #include <json-c/json.h>
@@ -208,21 +209,7 @@ static const char *family_of(struct arena *arena, const struct ini_section *sect
     return arena_copy(arena, section->name, strcspn(section->name, "."));
 }
 
-/* Puts a section in the place of the inherited one of its name, or else last. An empty section
- * only removes the inherited one. */
-#define PLACE_SECTION(arena, list, item)                                                           \
-    do {                                                                                           \
-        size_t at = 0;                                                                             \
-        while (at < (list).count &&                                                                \
-               !text_equal((list).items[at].section->name, (item).section->name))                  \
-            at++;                                                                                  \
-        if ((item).section->entries.count > 0)                                                     \
-            *(at < (list).count ? &(list).items[at] : ARENA_PUSH(arena, list)) = (item);           \
-        else if (at < (list).count)                                                                \
-            memmove(&(list).items[at], &(list).items[at + 1],                                      \
-                    (--(list).count - at) * sizeof(item));                                         \
-    } while (0)
-
+/* Here and in read_object, an empty section only removes the inherited one. */
 static bool read_request(const struct settings_context *context, const struct ini_section *section,
                          struct api *api, struct error *err) {
     struct api_request request = {.section = section, .is_list = text_equal(section->kind, "list")};
@@ -232,16 +219,22 @@ static bool read_request(const struct settings_context *context, const struct in
         return false;
     if (request.reasons.count == 0)
         *ARENA_PUSH(context->arena, request.reasons) = family_of(context->arena, section);
-    PLACE_SECTION(context->arena, *requests, request);
+    struct api_request *claimed =
+        SECTIONS_CLAIM(context->arena, *requests, section, AFTER_INHERITED);
+    *claimed = request;
+    if (section->entries.count == 0)
+        LIST_REMOVE(*requests, (size_t)(claimed - requests->items));
     return true;
 }
 
 static bool read_object(const struct settings_context *context, const struct ini_section *section,
                         struct api *api, struct error *err) {
-    struct api_object object = {.section = section, .kind = family_of(context->arena, section)};
-    if (!settings_apply(context, section, object_settings, &object, err))
-        return false;
-    PLACE_SECTION(context->arena, api->objects, object);
+    struct api_object *object =
+        SECTIONS_CLAIM(context->arena, api->objects, section, AFTER_INHERITED);
+    *object = (struct api_object){.section = section, .kind = family_of(context->arena, section)};
+    if (section->entries.count > 0)
+        return settings_apply(context, section, object_settings, object, err);
+    LIST_REMOVE(api->objects, (size_t)(object - api->objects.items));
     return true;
 }
 
@@ -272,10 +265,8 @@ static bool has_kind(const struct api *api, const char *kind) {
 }
 
 const struct api_request *api_find_list(const struct api *api, const char *name) {
-    for (size_t i = 0; i < api->lists.count; i++)
-        if (text_equal(api->lists.items[i].section->name, name))
-            return &api->lists.items[i];
-    return NULL;
+    size_t place = SECTIONS_FIND(api->lists, name);
+    return place < api->lists.count ? &api->lists.items[place] : NULL;
 }
 
 static bool check_list(const struct api_request *list, struct error *err) {

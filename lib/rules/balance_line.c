@@ -1,5 +1,6 @@
 #include "rules/balance_line.h"
 
+#include "base/sections.h"
 #include "base/timestamp.h"
 #include "rules/provider.h"
 
@@ -72,11 +73,7 @@ static const struct setting settings[] = {
 
 bool balance_rule_read(const struct settings_context *context, const struct ini_section *section,
                        struct balance_rules *rules, struct error *err) {
-    size_t place = 0;
-    while (place < rules->count && !text_equal(rules->items[place].section->name, section->name))
-        place++;
-    struct balance_rule *rule =
-        place < rules->count ? &rules->items[place] : ARENA_PUSH(context->arena, *rules);
+    struct balance_rule *rule = SECTIONS_CLAIM(context->arena, *rules, section, AFTER_INHERITED);
     *rule = (struct balance_rule){.section = section};
     return settings_apply(context, section, settings, rule, err);
 }
@@ -131,7 +128,8 @@ static bool read_money(const struct provider *provider, const struct balance_rul
         return FAIL(err, CAUSE_UNREADABLE, "%s is not a currency code",
                     rule->fields[BALANCE_FIELD_CURRENCY].written);
     line->currency = code;
-    struct unit unit = {provider_decimals(provider, code), provider->rounds};
+    struct unit unit = {.minor_decimals = provider_decimals(provider, code),
+                        .rounds = provider->rounds};
     if (rule->is_in_minor_units && !provider->minor_units)
         unit.minor_decimals = currency_decimals(code);
     return expression_signed_amount(amount, subject, unit, &line->amount, err) &&

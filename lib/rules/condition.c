@@ -1,14 +1,11 @@
 #include "rules/condition.h"
 
-#include "money/amount.h"
+#include "document/cell.h"
+#include "document/name_key.h"
 
 #include <fnmatch.h>
 #include <json-c/json.h>
 #include <string.h>
-
-bool text_is_pointer(const char *text) {
-    return text_after(text, "/") || text_after(text, "../");
-}
 
 /* The first step of the pointer that is only a *, from its slash on; or NULL. */
 static const char *find_star(const char *pointer) {
@@ -18,42 +15,66 @@ static const char *find_star(const char *pointer) {
     return star;
 }
 
-static bool read_operand(const char *text, struct condition *condition, struct error *err) {
-    condition->operand = text + strspn(text, " \t");
-    if (text_is_pointer(condition->operand)
-            ? strpbrk(condition->operand, " \t") == NULL && find_star(condition->operand) == NULL
-            : amount_parse(condition->operand, 0, &(struct amount){0}, err))
+static bool check_operand(const char *operand, struct error *err) {
+    if (text_is_pointer(operand) ? strpbrk(operand, " \t") == NULL && find_star(operand) == NULL
+                                 : amount_parse(operand, 0, &(struct amount){0}, err))
         return true;
     return FAIL(err, CAUSE_CONFIG, "after the sign comes a number, or one /pointer without *");
 }
 
-bool conditions_read(const struct settings_context *context, const char *value, void *target,
-                     struct error *err) {
+/* What follows the pointer or the columns. False if it is no comparison. */
+static bool read_comparison(const struct settings_context *context, const char *text,
+                            struct condition *condition) {
     static const struct {
         const char *words;
         enum comparison comparison;
         enum { NOTHING, PATTERNS, OPERAND } takes;
-    } verbs[] = {{"is not ", COMPARE_IS_NOT, PATTERNS}, {"is ", COMPARE_IS, PATTERNS},
-                 {"exists", COMPARE_EXISTS, NOTHING},   {"missing", COMPARE_MISSING, NOTHING},
-                 {"< ", COMPARE_LESS, OPERAND},         {"> ", COMPARE_GREATER, OPERAND},
-                 {"== ", COMPARE_EQUAL, OPERAND},       {"!= ", COMPARE_UNEQUAL, OPERAND}};
+    } verbs[] = {{"is not ", COMPARE_IS_NOT, PATTERNS},
+                 {"is ", COMPARE_IS, PATTERNS},
+                 {"exists", COMPARE_EXISTS, NOTHING},
+                 {"missing", COMPARE_MISSING, NOTHING},
+                 {"< ", COMPARE_LESS, OPERAND},
+                 {"> ", COMPARE_GREATER, OPERAND},
+                 {"== ", COMPARE_EQUAL, OPERAND},
+                 {"!= ", COMPARE_UNEQUAL, OPERAND},
+                 {"has several", COMPARE_SEVERAL, NOTHING}};
+    for (size_t i = 0; i < COUNT(verbs); i++) {
+        const char *rest = text_after(text, verbs[i].words);
+        if (rest == NULL || (*rest == '\0') != (verbs[i].takes == NOTHING))
+            continue;
+        condition->comparison = verbs[i].comparison;
+        if (verbs[i].takes != OPERAND)
+            return setting_words(context, rest, &condition->values, &(struct error){0});
+        condition->operand = rest + strspn(rest, " \t");
+        return true;
+    }
+    return false;
+}
+
+bool conditions_read(const struct settings_context *context, const char *value, void *target,
+                     struct error *err) {
     if (!text_is_pointer(value))
         return FAIL(err, CAUSE_CONFIG, "a condition starts with a /pointer");
     size_t size = strcspn(value, " \t");
-    const char *verb = value + size + strspn(value + size, " \t");
-    for (size_t i = 0; i < COUNT(verbs); i++) {
-        const char *rest = text_after(verb, verbs[i].words);
-        if (rest == NULL || (*rest == '\0') != (verbs[i].takes == NOTHING))
-            continue;
-        struct conditions *conditions = target;
-        struct condition *condition = ARENA_PUSH(context->arena, *conditions);
-        *condition = (struct condition){.pointer = arena_copy(context->arena, value, size),
-                                        .comparison = verbs[i].comparison};
-        return verbs[i].takes == OPERAND ? read_operand(rest, condition, err)
-                                         : setting_words(context, rest, &condition->values, err);
-    }
-    return FAIL(err, CAUSE_CONFIG,
-                "after the pointer comes is, is not, exists, missing, <, >, == or !=");
+    struct condition *condition = ARENA_PUSH(context->arena, *(struct conditions *)target);
+    *condition = (struct condition){.pointer = arena_copy(context->arena, value, size)};
+    if (!read_comparison(context, value + size + strspn(value + size, " \t"), condition) ||
+        condition->comparison == COMPARE_SEVERAL)
+        return FAIL(err, CAUSE_CONFIG,
+                    "after the pointer comes is, is not, exists, missing, <, >, == or !=");
+    return condition->operand == NULL || check_operand(condition->operand, err);
+}
+
+bool row_conditions_read(const struct settings_context *context, const char *value, void *target,
+                         struct error *err) {
+    struct condition *condition = ARENA_PUSH(context->arena, *(struct conditions *)target);
+    if (!columns_parse(context->arena, &value, &condition->columns, err))
+        return false;
+    return (read_comparison(context, value, condition) &&
+            (condition->operand == NULL || text_equal(condition->operand, "0"))) ||
+           FAIL(err, CAUSE_CONFIG,
+                "after the column comes is, is not, exists, missing, has several, < 0, > 0, == 0 "
+                "or != 0");
 }
 
 bool condition_replace(const struct settings_context *context, const char *value, void *target,
@@ -147,14 +168,39 @@ struct selection view_select(struct view view, const char *pointer) {
     return values;
 }
 
+/* Words are compared by their keys, and numbers as a spreadsheet writes them. */
+static bool holds_in_row(const struct condition *condition, struct row_cells row) {
+    const char *text = row_text(row, condition->columns);
+    switch (condition->comparison) {
+    case COMPARE_IS:
+    case COMPARE_IS_NOT:
+        return keys_match(condition->values, text) == (condition->comparison == COMPARE_IS);
+    case COMPARE_EXISTS:
+    case COMPARE_MISSING:
+        return (*text != '\0') == (condition->comparison == COMPARE_EXISTS);
+    case COMPARE_LESS:
+        return cell_sign(text) == SIGN_NEGATIVE;
+    case COMPARE_GREATER:
+        return cell_sign(text) == SIGN_POSITIVE;
+    case COMPARE_EQUAL:
+        return cell_sign(text) == SIGN_ZERO;
+    case COMPARE_UNEQUAL:
+        return cell_sign(text) == SIGN_NEGATIVE || cell_sign(text) == SIGN_POSITIVE;
+    case COMPARE_SEVERAL:
+        return strchr(text, ',') != NULL;
+    }
+    return false;
+}
+
 bool conditions_hold(struct conditions conditions, struct view view, const char **absent) {
     const char *first_absent = NULL;
     for (size_t i = 0; i < conditions.count; i++) {
         const struct condition *condition = &conditions.items[i];
-        struct selection values = view_select(view, condition->pointer);
-        if (holds(condition, view.item, values))
+        struct selection values =
+            view.row ? (struct selection){0} : view_select(view, condition->pointer);
+        if (view.row ? holds_in_row(condition, *view.row) : holds(condition, view.item, values))
             continue;
-        if (values.count > 0 || condition->comparison != COMPARE_IS)
+        if (view.row != NULL || values.count > 0 || condition->comparison != COMPARE_IS)
             return false;
         first_absent = first_absent ? first_absent : condition->pointer;
     }

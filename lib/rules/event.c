@@ -64,8 +64,9 @@ static bool read_money(const struct provider *provider, const struct subject *su
         !read_currency(subject, event, err))
         return false;
 
-    struct unit unit = {provider_decimals(provider, event->fields[FIELD_CURRENCY]),
-                        provider->rounds};
+    struct unit unit = {.minor_decimals =
+                            provider_decimals(provider, event->fields[FIELD_CURRENCY]),
+                        .rounds = provider->rounds};
     if (!expression_amount(amount, subject, unit, &event->fields[FIELD_AMOUNT], err))
         return false;
     if (has_amount && event->fields[FIELD_AMOUNT] == NULL)

@@ -1,6 +1,7 @@
 #include "rules/export_layout.h"
 
 #include "base/embedded.h"
+#include "base/sections.h"
 
 #include <string.h>
 
@@ -18,22 +19,23 @@ const char *const export_field_names[EXPORT_FIELD_COUNT] = {
     [EXPORT_BALANCE] = "balance",   [EXPORT_FEE] = "fee",
 };
 
-const char *const row_fact_names[ROW_FACT_COUNT] = {
-    [ROW_REFUND] = "refund",
-    [ROW_REFUND_FAILED] = "refund_failed",
-    [ROW_CHARGEBACK] = "chargeback",
-    [ROW_CHARGEBACK_REVERSED] = "chargeback_reversed",
-    [ROW_NOT_COLLECTED] = "not_collected",
-    [ROW_PAID] = "paid",
-    [ROW_CAPTURED] = "captured",
-    [ROW_MENTIONED] = "mentioned",
-    [ROW_FEE] = "fee",
-    [ROW_OTHER] = "other",
-    [ROW_PAYOUT] = "payout",
-    [ROW_PAYOUT_FAILED] = "payout_failed",
-    [ROW_REFUNDED] = "refunded",
-    [ROW_PARTLY_REFUNDED] = "partly_refunded",
-    [ROW_NONE] = "none",
+const struct row_kind row_kinds[ROW_FACT_COUNT] = {
+    [ROW_REFUND] = {"refund", FACT_REFUND, BALANCE_REFUND},
+    [ROW_REFUND_FAILED] = {"refund_failed", FACT_REFUND_FAILED, BALANCE_REFUND_FAILED},
+    [ROW_CHARGEBACK] = {"chargeback", FACT_CHARGEBACK, BALANCE_CHARGEBACK},
+    [ROW_CHARGEBACK_REVERSED] = {"chargeback_reversed", FACT_CHARGEBACK_REVERSED,
+                                 BALANCE_CHARGEBACK_REVERSED},
+    [ROW_NOT_COLLECTED] = {"not_collected", FACT_COUNT, BALANCE_REFUND},
+    [ROW_PAID] = {"paid", FACT_PAID, BALANCE_PAYMENT},
+    [ROW_CAPTURED] = {"captured", FACT_CAPTURED, BALANCE_PAYMENT},
+    [ROW_MENTIONED] = {"mentioned", FACT_COUNT, BALANCE_KIND_COUNT},
+    [ROW_FEE] = {"fee", FACT_COUNT, BALANCE_FEE},
+    [ROW_OTHER] = {"other", FACT_COUNT, BALANCE_OTHER},
+    [ROW_PAYOUT] = {"payout", FACT_COUNT, BALANCE_PAYOUT},
+    [ROW_PAYOUT_FAILED] = {"payout_failed", FACT_COUNT, BALANCE_PAYOUT_FAILED},
+    [ROW_REFUNDED] = {"refunded", FACT_PAID, BALANCE_PAYMENT},
+    [ROW_PARTLY_REFUNDED] = {"partly_refunded", FACT_PAID, BALANCE_PAYMENT},
+    [ROW_NONE] = {"none", FACT_COUNT, BALANCE_KIND_COUNT},
 };
 
 static bool read_header(const struct settings_context *context, const char *value, void *target,
@@ -69,9 +71,12 @@ static bool read_fact(const struct settings_context *context, const char *value,
     (void)context;
     struct row_rule *rule = target;
     const char *rest = text_after(value, "dispute,");
+    const char *names[ROW_FACT_COUNT];
     size_t index;
-    if (!settings_choose(rest ? rest + strspn(rest, " \t") : value, row_fact_names, ROW_FACT_COUNT,
-                         &index, err))
+    for (index = 0; index < ROW_FACT_COUNT; index++)
+        names[index] = row_kinds[index].name;
+    if (!settings_choose(rest ? rest + strspn(rest, " \t") : value, names, ROW_FACT_COUNT, &index,
+                         err))
         return false;
     rule->fact = (enum row_fact)index;
     rule->is_dispute = rest != NULL;
@@ -99,7 +104,7 @@ static const struct setting layout_settings[] = {
 static const struct setting row_settings[] = {
     {"type", setting_words, AT(types), "Refund", 0},
     {"status", setting_words, AT(statuses), "Completed", 0},
-    {"when", cell_conditions_read, AT(conditions), "{Gross} < 0", SETTING_REPEATS},
+    {"when", row_conditions_read, AT(conditions), "{Gross} < 0", SETTING_REPEATS},
     {"fact", read_fact, 0, "paid", SETTING_REQUIRED},
     {"note", setting_text, AT(note), "record its parts", SETTING_FREE_TEXT},
 };
@@ -111,24 +116,23 @@ static bool apply(const struct settings_context *context, const struct ini_secti
     struct setting table[COUNT(layout_settings) + EXPORT_FIELD_COUNT + 1] = {0};
     memcpy(table, own, count * sizeof *own);
     for (size_t field = first; field < EXPORT_FIELD_COUNT; field++)
-        table[count++] = (struct setting){export_field_names[field],
-                                          field >= EXPORT_AMOUNT ? cell_sum_read : cell_value_read,
-                                          fields_offset + field * sizeof(struct cell_value),
-                                          "{Column}", SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
+        table[count++] =
+            (struct setting){export_field_names[field],
+                             field >= EXPORT_AMOUNT ? column_sum_read : column_expression_read,
+                             fields_offset + field * sizeof(struct expression), "{Column}",
+                             SETTING_KEEPS_QUOTES | SETTING_MAY_BE_EMPTY};
     return settings_apply(context, section, table, target, err);
 }
 
 struct export_layout *export_layout_find(struct export_layouts layouts, const char *name) {
-    for (size_t i = 0; i < layouts.count; i++)
-        if (text_equal(layouts.items[i].section->name, name))
-            return &layouts.items[i];
-    return NULL;
+    size_t place = SECTIONS_FIND(layouts, name);
+    return place < layouts.count ? &layouts.items[place] : NULL;
 }
 
 static bool read_layout(const struct settings_context *context, const struct ini_section *section,
                         struct export_layouts *layouts, struct error *err) {
-    struct export_layout *layout = export_layout_find(*layouts, section->name);
-    layout = layout ? layout : ARENA_PUSH(context->arena, *layouts);
+    struct export_layout *layout =
+        SECTIONS_CLAIM(context->arena, *layouts, section, AFTER_INHERITED);
     layout->section = section;
     if (!apply(context, section, layout_settings, COUNT(layout_settings), EXPORT_TYPE,
                offsetof(struct export_layout, fields), layout, err))
@@ -156,18 +160,10 @@ static bool read_row(const struct settings_context *context, const struct ini_se
     if (!apply(context, section, row_settings, COUNT(row_settings), EXPORT_PAYMENT,
                offsetof(struct row_rule, fields), &rule, err))
         return false;
-
-    struct row_rules *rules = &layout->rules;
-    for (size_t i = 0; i < rules->count; i++)
-        if (text_equal(rules->items[i].section->name, section->name)) {
-            rule.section = rules->items[i].section;
-            rules->items[i] = rule;
-            return true;
-        }
-    size_t place = 0;
-    while (place < rules->count && rules->items[place].section->path == section->path)
-        place++;
-    ARENA_INSERT(context->arena, *rules, place, rule);
+    struct row_rule *claimed =
+        SECTIONS_CLAIM(context->arena, layout->rules, section, BEFORE_INHERITED);
+    rule.section = claimed->section; /* so that it counts as inherited, if it replaces such a one */
+    *claimed = rule;
     return true;
 }
 

@@ -3,7 +3,9 @@
 #ifndef RULES_EXPORT_LAYOUT_H
 #define RULES_EXPORT_LAYOUT_H
 
-#include "rules/cell_value.h"
+#include "document/cell.h"
+#include "rules/balance_line.h"
+#include "rules/fact.h"
 
 /* The layout of common column names, which every provider has. */
 #define EXPORT_PLAIN "plain"
@@ -51,16 +53,23 @@ enum row_fact {
     ROW_NONE,
     ROW_FACT_COUNT
 };
-extern const char *const row_fact_names[ROW_FACT_COUNT];
+
+/* What a row with that `fact` states, in the terms of the webhooks. */
+struct row_kind {
+    const char *name;
+    enum fact fact;            /* FACT_COUNT: none */
+    enum balance_kind balance; /* BALANCE_KIND_COUNT: none */
+};
+extern const struct row_kind row_kinds[ROW_FACT_COUNT];
 
 struct row_rule {
     const struct ini_section *section;
     struct words types, statuses; /* none: any */
-    struct cell_conditions conditions;
+    struct conditions conditions;
     enum row_fact fact;
     bool is_dispute;
     const char *note;
-    struct cell_value fields[EXPORT_FIELD_COUNT];
+    struct expression fields[EXPORT_FIELD_COUNT];
 };
 
 struct row_rules {
@@ -73,8 +82,6 @@ struct export_alias {
     const char *name;
     struct words others;
 };
-
-enum date_order { DATES_OPEN, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 
 struct export_layout {
     const struct ini_section *section;
@@ -93,7 +100,7 @@ struct export_layout {
     enum date_order date_order;
     bool is_partial;         /* it does not list every payment of its period */
     bool has_own_payout_ids; /* events and the API give its payouts others */
-    struct cell_value fields[EXPORT_FIELD_COUNT];
+    struct expression fields[EXPORT_FIELD_COUNT];
     struct row_rules rules;
 
     /* Of the plain layout: what keeps a common column name from misleading. */

@@ -1,79 +1,12 @@
 #include "rules/expression.h"
 
 #include "base/encoding.h"
-#include "money/signed_amount.h"
+#include "document/cell.h"
 
 #include <string.h>
 
 /* Also what json-c makes of any lone surrogate, so two different ids could both read as this. */
 static const char replacement_character[] = "\xef\xbf\xbd";
-
-/* Turns @abs(/pointer) and its like into the pointer. */
-static void read_function(struct arena *arena, struct term *term) {
-    const char *of_abs = text_after(term->text, "@abs(");
-    const char *inside = of_abs ? of_abs : text_after(term->text, "@basename(");
-    if (inside != NULL && text_is_pointer(inside) && inside[strlen(inside) - 1] == ')') {
-        term->take = of_abs ? TAKE_ABS : TAKE_BASENAME;
-        term->text = arena_copy(arena, inside, strlen(inside) - 1);
-    }
-}
-
-static bool read_term(struct arena *arena, const char **at, struct term *term, struct error *err) {
-    const char *start = *at;
-    if (*start == '"') {
-        const char *end = strchr(start + 1, '"');
-        if (end == NULL || end == start + 1)
-            return FAIL(err, CAUSE_CONFIG, "a literal is empty or lacks its closing quote");
-        term->kind = TERM_LITERAL;
-        term->text = arena_copy(arena, start + 1, (size_t)(end - start - 1));
-        *at = end + 1;
-        return true;
-    }
-    *at += strcspn(start, " \t|+");
-    term->text = arena_copy(arena, start, (size_t)(*at - start));
-    read_function(arena, term);
-    if (text_is_pointer(term->text))
-        term->kind = TERM_POINTER;
-    else if (strcmp(term->text, "@id") == 0)
-        term->kind = TERM_SIGNED_ID;
-    else if (strcmp(term->text, "@hash") == 0)
-        term->kind = TERM_HASH;
-    else
-        return FAIL(err, CAUSE_CONFIG,
-                    "expected a /pointer, a \"literal\", @id, @hash, @abs(/pointer) or "
-                    "@basename(/pointer)");
-    return true;
-}
-
-static bool read_terms(struct arena *arena, const char *value, bool is_sum,
-                       struct expression *expression, struct error *err) {
-    *expression = (struct expression){.written = value};
-    const char *at = value;
-    for (char joiner = *value != '\0' ? '|' : '\0'; joiner != '\0'; joiner = *at++) {
-        if (joiner == '|')
-            *ARENA_PUSH(arena, *expression) = (struct terms){0};
-        else if (joiner != '+' && (joiner != '-' || !is_sum))
-            return FAIL(err, CAUSE_CONFIG, "terms are joined by + or |, and amounts also by -");
-        struct terms *terms = &expression->items[expression->count - 1];
-        struct term *term = ARENA_PUSH(arena, *terms);
-        term->is_subtracted = joiner == '-';
-        at += strspn(at, " \t");
-        if (!read_term(arena, &at, term, err))
-            return false;
-        at += strspn(at, " \t");
-    }
-    return true;
-}
-
-bool expression_read(const struct settings_context *context, const char *value, void *target,
-                     struct error *err) {
-    return read_terms(context->arena, value, false, target, err);
-}
-
-bool sum_read(const struct settings_context *context, const char *value, void *target,
-              struct error *err) {
-    return read_terms(context->arena, value, true, target, err);
-}
 
 const char *subject_hash(const struct subject *subject) {
     struct view view = subject->view;
@@ -84,19 +17,21 @@ const char *subject_hash(const struct subject *subject) {
 }
 
 static bool is_present(const struct term *term, const struct subject *subject) {
+    if (term->kind == TERM_COLUMN)
+        return *term_in_row(term, *subject->view.row) != '\0';
     if (term->kind == TERM_POINTER)
         return view_select(subject->view, term->text).count > 0;
     return term->kind != TERM_SIGNED_ID || subject->signed_id != NULL;
 }
 
-/* The first alternative that is all there, or an empty one. */
+/* The first alternative that is all there, or in a row partly there; else an empty one. */
 static struct terms choose(const struct expression *expression, const struct subject *subject) {
     for (size_t i = 0; i < expression->count; i++) {
         struct terms terms = expression->items[i];
         size_t present = 0;
-        while (present < terms.count && is_present(&terms.items[present], subject))
-            present++;
-        if (present == terms.count)
+        for (size_t k = 0; k < terms.count; k++)
+            present += is_present(&terms.items[k], subject);
+        if (present >= (subject->view.row ? 1 : terms.count))
             return terms;
     }
     return (struct terms){0};
@@ -225,8 +160,20 @@ struct sum {
     bool is_signed; /* a value, and the result, may be negative */
 };
 
+static bool cell_add(const struct term *term, struct row_cells row, struct unit unit,
+                     struct sum *sum, struct error *err) {
+    const char *text = term_in_row(term, row);
+    struct signed_amount addend;
+    return *text == '\0' || (cell_signed_amount(text, unit.decimal_mark, unit.currency,
+                                                unit.minor_decimals, &addend, err) &&
+                             (signed_add(&sum->total, addend, term->is_subtracted) ||
+                              FAIL(err, CAUSE_INPUT, "its amounts are too large to add up")));
+}
+
 static bool term_add(const struct term *term, const struct subject *subject, struct unit unit,
                      struct sum *sum, struct error *err) {
+    if (subject->view.row != NULL)
+        return cell_add(term, *subject->view.row, unit, sum, err);
     bool is_minor = unit.minor_decimals >= 0;
     struct words words;
     if (!term_words(term, subject, &words, err))

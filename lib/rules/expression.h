@@ -1,35 +1,11 @@
-/* How a provider file names a value: terms joined by + or -, and alternatives joined by |.
- *
- *     /data/id + /status | @id | "none"
- */
+/* The value of an expression in a body, or in a row of an export. */
 #ifndef RULES_EXPRESSION_H
 #define RULES_EXPRESSION_H
 
-#include "base/settings.h"
 #include "money/amount.h"
 #include "rules/condition.h"
 
 enum { ID_BYTES = 255 };
-
-enum term_kind { TERM_POINTER, TERM_LITERAL, TERM_SIGNED_ID, TERM_HASH };
-
-struct term {
-    enum term_kind kind;
-    const char *text; /* the pointer, or the literal without its quotes */
-    bool is_subtracted;
-    enum { TAKE_ALL, TAKE_ABS, TAKE_BASENAME } take; /* of what a pointer finds */
-};
-
-struct terms {
-    struct term *items;
-    size_t count;
-};
-
-struct expression {
-    const char *written; /* NULL: not set. "": set to nothing, which hides an inherited one. */
-    struct terms *items;
-    size_t count;
-};
 
 /* What an expression is evaluated against. */
 struct subject {
@@ -42,10 +18,11 @@ struct subject {
 struct unit {
     int minor_decimals; /* -1: in major units */
     bool rounds;        /* a fraction of a minor unit is rounded, and not refused */
-};
 
-setting_reader expression_read; /* struct expression: an id or a text */
-setting_reader sum_read;        /* struct expression: an amount, whose terms may be subtracted */
+    /* Only for the cells of an export. */
+    char decimal_mark;    /* 0 if no cell has shown it */
+    const char *currency; /* may be NULL */
+};
 
 /* Whether the terms of any alternative are all there. */
 bool expression_is_present(const struct expression *expression, const struct subject *subject);
@@ -71,7 +48,9 @@ bool expression_each(const struct expression *expression, const struct subject *
 bool expression_amount(const struct expression *expression, const struct subject *subject,
                        struct unit unit, const char **amount, struct error *err);
 
-/* Likewise, where the values and the result may be negative. */
+/* Likewise, where the values and the result may be negative. In a row, an empty cell counts as
+ * zero, so the first alternative of which anything is there is taken; its errors are CAUSE_INPUT.
+ */
 bool expression_signed_amount(const struct expression *expression, const struct subject *subject,
                               struct unit unit, const char **amount, struct error *err);
 

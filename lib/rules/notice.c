@@ -1,6 +1,7 @@
 #include "rules/notice.h"
 
 #include "base/json.h"
+#include "base/sections.h"
 #include "document/form.h"
 #include "rules/event.h"
 
@@ -55,21 +56,10 @@ static bool check_id(struct arena *arena, const struct notice_rule *rule, struct
 
 bool notice_rules_read(const struct settings_context *context, const struct ini_section *section,
                        struct notice_rules *rules, struct error *err) {
-    struct notice_rule rule = {.section = section, .lookup = section->name};
-    if (!settings_apply(context, section, settings, &rule, err) ||
-        !check_id(context->arena, &rule, err))
-        return false;
-    size_t place = 0;
-    for (size_t i = 0; i < rules->count; i++) {
-        const struct ini_section *other = rules->items[i].section;
-        if (text_equal(other->name, section->name)) {
-            rules->items[i] = rule;
-            return true;
-        }
-        place += place == i && other->path == section->path;
-    }
-    ARENA_INSERT(context->arena, *rules, place, rule);
-    return true;
+    struct notice_rule *rule = SECTIONS_CLAIM(context->arena, *rules, section, BEFORE_INHERITED);
+    *rule = (struct notice_rule){.section = section, .lookup = section->name};
+    return settings_apply(context, section, settings, rule, err) &&
+           check_id(context->arena, rule, err);
 }
 
 bool notice_rules_check(struct notice_rules rules, const struct api *api, struct error *err) {

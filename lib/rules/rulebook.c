@@ -1,14 +1,8 @@
 #include "rules/rulebook.h"
 
-#include <string.h>
+#include "base/sections.h"
 
-/* rules->count if there is none of that name. */
-static size_t place_of(const struct rules *rules, const char *name) {
-    size_t place = 0;
-    while (place < rules->count && !text_equal(rules->items[place].section->name, name))
-        place++;
-    return place;
-}
+#include <string.h>
 
 /* Removes a rule with those that depend on it: were they left, they would take events from the rule
  * that replaces it. Returns where the gap is. */
@@ -17,17 +11,15 @@ static size_t remove_at(struct rules *rules, size_t place) {
     for (size_t i = place; i > 0;)
         if (text_equal(rule_parent(&rules->items[--i]), name)) {
             remove_at(rules, i);
-            i = place = place_of(rules, name);
+            i = place = SECTIONS_FIND(*rules, name);
         }
-    rules->count--;
-    memmove(&rules->items[place], &rules->items[place + 1],
-            (rules->count - place) * sizeof *rules->items);
+    LIST_REMOVE(*rules, place);
     return place;
 }
 
 /* False if its parent is not among these rules, or is one that decides no event. */
 static bool join_parent(struct arena *arena, struct rules *rules, struct rule rule) {
-    size_t place = place_of(rules, rule_parent(&rule));
+    size_t place = SECTIONS_FIND(*rules, rule_parent(&rule));
     if (place == rules->count || rules->items[place].besides != NULL)
         return false;
     rule.family = rules->items[place].family;
@@ -43,7 +35,7 @@ bool rulebook_read(const struct settings_context *context, const struct ini_sect
     struct rule rule;
     if (!rule_read(context, section, &rule, err))
         return false;
-    size_t place = place_of(inherited, section->name);
+    size_t place = SECTIONS_FIND(*inherited, section->name);
     bool replaces = place < inherited->count;
     if (replaces)
         place = remove_at(inherited, place);

@@ -1,5 +1,6 @@
 #include "signature/scheme.h"
 
+#include "base/sections.h"
 #include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
@@ -235,13 +236,6 @@ static bool check(const struct ini_section *section, const struct scheme *scheme
     return check_certificate(section, scheme, err);
 }
 
-static struct scheme *find_or_add(struct arena *arena, struct schemes *schemes, const char *name) {
-    for (size_t i = 0; i < schemes->count; i++)
-        if (text_equal(schemes->items[i].name, name))
-            return &schemes->items[i];
-    return ARENA_PUSH(arena, *schemes);
-}
-
 /* The section's own `signed` lines replace the inherited or default ones, which precede them. */
 static void keep_own_texts(const struct ini_section *section, struct signed_texts *texts) {
     size_t own = 0;
@@ -253,14 +247,14 @@ static void keep_own_texts(const struct ini_section *section, struct signed_text
 
 bool schemes_read(const struct settings_context *context, const struct ini_section *section,
                   struct schemes *schemes, struct error *err) {
-    struct scheme *scheme = find_or_add(context->arena, schemes, section->name);
+    struct scheme *scheme = SECTIONS_CLAIM(context->arena, *schemes, section, AFTER_INHERITED);
     const struct ini_entry *named = ini_find(section, "scheme");
     if (named != NULL ? named != section->entries.items : scheme->digest == NULL)
         return INI_FAIL(err, section, "scheme",
                         "must be the first line of the section, as scheme = hmac");
     if (!settings_apply(context, section, settings, scheme, err))
         return false;
-    scheme->name = section->name;
+    scheme->section = section;
     keep_own_texts(section, &scheme->texts);
     const struct scheme *first = schemes->items;
     if (scheme->key_encodings != first->key_encodings ||

@@ -34,7 +34,7 @@ struct certificate_policy {
 };
 
 struct scheme {
-    const char *name; /* of its section; NULL for the plain [signature] */
+    const struct ini_section *section;
     enum method method;
 
     /* The signature is in the first of these headers that is present, or in a field. */

@@ -1,6 +1,6 @@
 /* Amounts from a body and from a spreadsheet. What is read must write itself as the same amount. */
+#include "document/cell.h"
 #include "fuzz.h"
-#include "provider_export/cell_format.h"
 
 static void check_round_trip(const struct amount *amount) {
     char text[AMOUNT_TEXT_SIZE];

@@ -1,7 +1,7 @@
 /* Times from a body, a flag and a spreadsheet, and durations. */
 #include "base/timestamp.h"
+#include "document/cell.h"
 #include "fuzz.h"
-#include "provider_export/cell_format.h"
 
 static void check_round_trip(int64_t unix_s) {
     char text[TIMESTAMP_SIZE];

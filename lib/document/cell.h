@@ -1,11 +1,10 @@
 /* Amounts and dates as people and spreadsheets write them. One cell can be ambiguous (1,234 or
  * 01/02/2026) where its file is not, so each is read in two steps: all cells are asked what they
  * show, and then each is read with the answer. Errors are CAUSE_INPUT. */
-#ifndef PROVIDER_EXPORT_CELL_FORMAT_H
-#define PROVIDER_EXPORT_CELL_FORMAT_H
+#ifndef DOCUMENT_CELL_H
+#define DOCUMENT_CELL_H
 
-#include "money/amount.h"
-#include "rules/export_layout.h"
+#include "money/signed_amount.h"
 
 #include <stdint.h>
 
@@ -16,6 +15,10 @@ char cell_decimal_mark(const char *text);
 bool cell_amount(const char *text, char mark, int decimals, struct amount *amount,
                  struct error *err);
 
+/* Likewise with its sign. `currency` may be NULL, and `minor_decimals` is -1 for major units. */
+bool cell_signed_amount(const char *text, char mark, const char *currency, int minor_decimals,
+                        struct signed_amount *amount, struct error *err);
+
 /* A minus on either side, or parentheses, make an amount negative. */
 enum cell_sign { SIGN_NO_NUMBER, SIGN_NEGATIVE, SIGN_ZERO, SIGN_POSITIVE };
 enum cell_sign cell_sign(const char *text);
@@ -24,6 +27,7 @@ enum cell_sign cell_sign(const char *text);
 const char *cell_currency(const char *text);
 bool currency_has_symbol(const char *code);
 
+enum date_order { DATES_OPEN, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 enum date_order cell_date_order(const char *text);
 
 /* From its first second to just past its last: a date alone spans its day. Unless it has an

@@ -1,10 +1,11 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for strptime */
 #define _XOPEN_SOURCE 700
-#include "provider_export/cell_format.h"
+#include "document/cell.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "money/currency.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -174,6 +175,24 @@ bool cell_amount(const char *text, char mark, int decimals, struct amount *amoun
                     "--decimal ,");
     return (make_plain(numeral, mark) && amount_parse(numeral, 0, amount, err)) ||
            FAIL(err, CAUSE_INPUT, "is not an amount");
+}
+
+bool cell_signed_amount(const char *text, char mark, const char *currency, int minor_decimals,
+                        struct signed_amount *amount, struct error *err) {
+    int decimals = minor_decimals >= 0 ? 0 : currency ? currency_decimals(currency) : 2;
+    if (currency != NULL && fnmatch("*[A-Z][A-Z][A-Z]*", text, 0) == 0 && *text != '#' &&
+        strstr(text, currency) == NULL)
+        return FAIL(err, CAUSE_INPUT, "the amount \"%.40s\" is not in %s", text, currency);
+    char plain[AMOUNT_TEXT_SIZE];
+    struct amount *size = &amount->size;
+    amount->is_negative = cell_sign(text) == SIGN_NEGATIVE;
+    if (cell_amount(text, mark, decimals, size, err) &&
+        (minor_decimals < 0 ||
+         ((amount_fits(size, 0) || FAIL(err, CAUSE_INPUT, "is not in minor units")) &&
+          amount_parse(amount_format(size, plain), minor_decimals, size, err))))
+        return true;
+    error_wrap(err, "\"%.40s\"", text);
+    return false;
 }
 
 /* %y comes first, since %Y would take 26 for a year of antiquity. */

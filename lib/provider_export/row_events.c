@@ -1,13 +1,31 @@
-#include "reconcile/export_balance.h"
+#include "provider_export/row_events.h"
 
-#include "base/progress.h"
-#include "money/signed_amount.h"
-#include "store/balance_lines.h"
+#include "base/encoding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { CHUNK_LINES = 2000 };
+
+struct event export_row_event(struct arena *arena, const struct export_row *row, enum fact fact,
+                              const char *order_prefix) {
+    bool is_total = fact == FACT_REFUND_TOTAL, has_id = fact_kinds[fact].needs & BIT(FIELD_ID);
+    const char *amount = is_total ? row->refunded : row->amount;
+    const char *all = arena_printf(arena, "%s %s %s %s%s%s", fact_kinds[fact].name,
+                                   amount ? amount : "", row->currency ? row->currency : "",
+                                   row->payment, has_id ? "\n" : "", has_id ? row->id : "");
+    struct event event = {.id = arena_printf(arena, "file:%.32s", sha256_hex(arena, span_of(all))),
+                          .type = fact_kinds[fact].name,
+                          .occurred_at = is_total ? 0 : row->at,
+                          .facts = BIT(fact) | fact_kinds[fact].implies |
+                                   (row->rule->is_dispute ? BIT(FACT_DISPUTE) : 0),
+                          .fields = {[FIELD_PAYMENT] = row->payment,
+                                     [FIELD_ID] = has_id ? row->id : NULL,
+                                     [FIELD_AMOUNT] = amount,
+                                     [FIELD_CURRENCY] = row->currency}};
+    event_set_reference(&event, order_prefix, row->reference);
+    return event;
+}
 
 struct statement {
     struct arena arena; /* of one chunk */
@@ -56,21 +74,9 @@ static const char *line_id(const struct export_row *row) {
 static void add_line(struct statement *statement, const struct export_row *row, bool is_further) {
     if (is_further && (row->fact >= ROW_PAYOUT || row->id == NULL))
         return; /* it has been added to the first */
-    static const enum balance_kind kinds[ROW_FACT_COUNT] = {
-        [ROW_REFUND] = BALANCE_REFUND,
-        [ROW_REFUND_FAILED] = BALANCE_REFUND_FAILED,
-        [ROW_CHARGEBACK] = BALANCE_CHARGEBACK,
-        [ROW_CHARGEBACK_REVERSED] = BALANCE_CHARGEBACK_REVERSED,
-        [ROW_NOT_COLLECTED] = BALANCE_REFUND,
-        [ROW_PAID] = BALANCE_PAYMENT,
-        [ROW_CAPTURED] = BALANCE_PAYMENT,
-        [ROW_FEE] = BALANCE_FEE,
-        [ROW_OTHER] = BALANCE_OTHER,
-        [ROW_PAYOUT] = BALANCE_PAYOUT,
-        [ROW_PAYOUT_FAILED] = BALANCE_PAYOUT_FAILED};
     struct arena *arena = &statement->arena;
     struct balance_line line = {
-        .kind = kinds[row->fact],
+        .kind = row_kinds[row->fact].balance,
         .payment = row->payment,
         .id = line_id(row),
         .key = row->id != NULL && row->fact != ROW_PAID && row->fact < ROW_PAYOUT ? row->key : NULL,
@@ -109,7 +115,7 @@ static void add_payout(struct statement *statement, const struct export_row *row
     *stated = row->payout;
 }
 
-bool export_balance_store(struct reconciliation *run, const struct export_list *list,
+bool export_balance_lines(const struct export_list *list, balance_lines_taker *take, void *user,
                           struct error *err) {
     struct arena arena = {0};
     struct statement statement = {.mixed = find_mixed(&arena, list),
@@ -123,14 +129,11 @@ bool export_balance_store(struct reconciliation *run, const struct export_list *
         }
         if (statement.lines.count < (i + 1 < list->count ? CHUNK_LINES : 1))
             continue;
-        ok = balance_lines_store(run->db, run->source, statement.lines, &run->balance_lines_changed,
-                                 err);
+        ok = take(user, statement.lines, i + 1, err);
         arena_free(&statement.arena);
         statement.lines = (struct balance_lines){0};
-        progress_show("fees and payouts stored", (int64_t)i + 1, (int64_t)list->count);
     }
     arena_free(&statement.arena);
     arena_free(&arena);
-    return ok && (!list->has_own_payout_ids || db_exec(run->db, "SELECT paidonce.payouts_pair($1)",
-                                                       DB_ARGS(run->source->scope), err));
+    return ok;
 }
