@@ -48,8 +48,9 @@ class Pair:
         return differences(self.old, self.new)
 
 
-def _is_refund_job(row):
-    return row["topic"] in ("payment.refunded", "payment.refund_failed")
+def _drop_refund_jobs(pair):
+    for view in ("outbox", "attempts", "payloads"):
+        pair.drop(view, lambda row: row["topic"] in ("payment.refunded", "payment.refund_failed"))
 
 
 def refund_job_is_named_after_its_refund(pair):
@@ -79,9 +80,28 @@ def entries_that_cancel_out_may_differ(pair):
 
 
 def entry_of_a_running_total_is_named_after_its_refund(pair):
-    has_total = any(row["event_type"] == "charge.refunded" for row in pair.old["events"])
+    has_total = pair.payment.release_id or any(row["event_type"] == "charge.refunded" for row in pair.old["events"])
     if has_total and (pair.old_ending.months, pair.old_ending.refunded) == (pair.new_ending.months, pair.new_ending.refunded):
         _drop_entries(pair, "refund")
+
+
+def later_report_is_decided_by_what_it_changes(pair):
+    """Of a payment's several reports, another may be the one that shows the mismatch. A row that tells nothing new is `no_change`."""
+    changed = {row["event_id"] for row in pair.old["events"] + pair.new["events"]
+               if row["decision"] == "amount_mismatch" or (row["via"], row["decision"]) == ("file", "no_change")}
+    for view in ("events", "deliveries"):
+        pair.blank(view, {"decision"}, lambda row: row["event_id"] in changed)
+
+
+def equal_refund_weeks_apart_is_booked_and_shown(pair):
+    if any(row["reason"] == "same_money_unclear" for row in pair.new["attention"]) and pair.new_ending.months == pair.payment.months():
+        for view in {*pair.old, *pair.new}:
+            pair.drop(view, lambda row: True)
+
+
+def total_of_several_refunds_gives_a_job_for_each(pair):
+    if pair.old_ending.refunds_told() == pair.new_ending.refunds_told() and len(pair.old_ending.jobs) != len(pair.new_ending.jobs):
+        _drop_refund_jobs(pair)
 
 
 def nothing_refunded_has_decimals(pair):
@@ -102,13 +122,13 @@ def row_that_only_knows_a_date_is_put_on_record(pair):
 
 def false_refund_job_is_cancelled_or_taken_back(pair):
     if pair.old_ending.refunds_told() != pair.payment.refunded() == pair.new_ending.refunds_told():
-        for view in ("outbox", "attempts", "payloads"):
-            pair.drop(view, _is_refund_job)
+        _drop_refund_jobs(pair)
 
 
 CORRECTIONS = [refund_job_is_named_after_its_refund, entries_move_to_their_months, entries_that_cancel_out_may_differ,
                entry_of_a_running_total_is_named_after_its_refund, nothing_refunded_has_decimals,
-               row_that_only_knows_a_date_is_put_on_record, false_refund_job_is_cancelled_or_taken_back]
+               row_that_only_knows_a_date_is_put_on_record, later_report_is_decided_by_what_it_changes,
+               false_refund_job_is_cancelled_or_taken_back, total_of_several_refunds_gives_a_job_for_each, equal_refund_weeks_apart_is_booked_and_shown]
 
 
 @pytest.fixture

@@ -67,3 +67,13 @@ def test_shop_that_takes_no_failures_is_not_told_of_a_refund_that_has_failed(sho
         shop.send(event)
     shop.poll()
     same(_told(shop, "pi_1"), [("refunded", "2.00", "re_pi_1_b")], "jobs")
+
+
+def test_job_that_took_a_refunds_name_does_not_swallow_a_later_one(shop):
+    """While the capture is thought to be smaller, a part of the refund passes for the release of the hold."""
+    _open(shop).order("o1")
+    for event in (charge("pi_1", "o1", kind="captured", amount_captured=700), charge("pi_1", kind="refunded", amount_captured=700, refunded=600),
+                  refund("pi_1", "a", 300), refund("pi_1", "b", 300), charge("pi_1", kind="captured", amount_captured=1000)):
+        shop.send(enveloped(event, api_version=BEFORE_BASIL))
+    shop.poll()
+    same((sum(float(amount) for _, amount, _ in _told(shop, "pi_1")), shop.net()), (6, 4), "told as refunded, and kept")

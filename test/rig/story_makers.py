@@ -54,7 +54,7 @@ class Maker:
 
     def later(self):
         """Minutes later on the same day, or well beyond the seven days within which two reports may be taken for one movement."""
-        self.now += timedelta(minutes=self.dice.randint(1, 30)) if self.chance(0.35) else timedelta(days=self.dice.randint(12, 45))
+        self.now += timedelta(minutes=self.dice.randint(6, 30)) if self.chance(0.35) else timedelta(days=self.dice.randint(12, 45))
         return self.now
 
     def movement(self, name, cents):
@@ -160,13 +160,13 @@ class Stripe(Maker):
 
         # A total from after a failure no longer includes that refund, so it cannot stand in for the refunds themselves.
         total_follows_failure = any(refund.undone_by and refund.undone_by.at < refunds[-1].at for refund in refunds)
-        share_itemised, share_totalled = self.dice.choice([(1, 0), (1, 1), (0, 1), (0.5, 0.5)])
+        share_itemised, share_totalled = self.dice.choice([(1, 0), (1, 1), (0, 1)] + [(0.5, 0.5)] * (not total_follows_failure))
+        itemised = [total_follows_failure or self.chance(share_itemised) for _ in refunds]
         next_total_at = None
         for n, refund in reversed(list(enumerate(refunds))):
-            is_itemised = total_follows_failure or self.chance(share_itemised)
-            if is_itemised:
+            if is_itemised := itemised[n]:
                 self.send_refund(n, refund)
-            if self.chance(share_totalled) or not (is_itemised or next_total_at):
+            if self.chance(share_totalled) or not (all(itemised) or next_total_at):  # one of the two ways tells of all the money
                 self.send_total(refund.at, refunds)
                 next_total_at = refund.at
             refund.dated = refund.at if is_itemised else next_total_at

@@ -160,12 +160,13 @@ def job_faults(payment, ending, mistold=0):
 
 
 def refund_id_faults(payment, ending):
-    """A job that was made from a running total, or from a row without an id, has none."""
+    """A job that was made from a running total, or from a row without an id, has none. A refund that was taken for the release of a hold
+    is taken back, and told of again."""
     named = Counter((job["refund_id"], job["cents"]) for job in ending.of_topic("payment.refunded") if job["refund_id"])
     standing = Counter((refund.id, refund.cents) for refund in payment.refunds if not refund.undone_by and payment.refunds_have_ids)
     strangers = {name for name, _ in named} - {payment.release_id, *(refund.id for refund in payment.refunds)}
     return differing(refunds_without_their_job=(list(standing - named), []), unknown_refund_ids=(list(strangers), []),
-                     refunds_told_twice=([refund for refund, count in named.items() if count > 1], []))
+                     refunds_told_twice=([refund for refund, count in named.items() if count > 1 and not payment.release_id], []))
 
 
 def order_faults(shop, stories):

@@ -49,7 +49,8 @@ BEGIN
     FOR part IN
         SELECT line, currency, sum(CASE WHEN is_due THEN amount ELSE -amount END) AS missing,
                max(occurred_at) FILTER (WHERE NOT is_due) AS booked_at, max(amount_basis) AS amount_basis,
-               array_agg(whole ORDER BY event_id <> p_event_id, operation = ANY (p_operations))
+               array_agg(whole ORDER BY event_id <> p_event_id, operation = ANY (p_operations),
+                         (operation = ANY (p_operations)) = (refund_id IS NOT NULL)) -- a refund rarely grows
                    FILTER (WHERE is_due) AS due
         FROM (SELECT true AS is_due, due AS whole, due.* FROM unnest(p_due) due
               -- A movement of nothing, or of an unknown amount, is booked once and stays where it is.

@@ -60,12 +60,13 @@ BEGIN
         IF v_untold > 0 THEN
             about.amount := v_untold;
             v_untold := 0;
-            PERFORM paidonce.refund_take_back(payment, about, p_failed_id, entry.operation, v_refunded);
+            PERFORM paidonce.refund_take_back(payment, about, totals, p_failed_id, entry.operation, v_refunded);
         ELSIF v_untold < 0 AND entry.amount < 0 THEN
             about.amount := -greatest(v_untold, entry.amount);
             v_untold := v_untold + about.amount;
-            v_done := paidonce.payment_emit(payment, about, 'payment.refunded', entry.operation, jsonb_build_object(
-                'refund_id', entry.refund_id, 'refunded', v_refunded::text));
+            v_done := paidonce.payment_emit(
+                payment, about, 'payment.refunded', paidonce.refund_job_item(payment, entry),
+                jsonb_build_object('refund_id', entry.refund_id, 'refunded', v_refunded::text));
         END IF;
     END LOOP;
 
@@ -73,27 +74,46 @@ BEGIN
         PERFORM paidonce.refund_job_name(payment, event);
     ELSIF v_untold IS NULL AND p_failed_id IS NOT NULL THEN -- of a refund that the shop was never told of
         about.amount := 0 * coalesce(event.amount, 0);
-        PERFORM paidonce.refund_take_back(payment, about, p_failed_id, NULL, v_refunded);
+        PERFORM paidonce.refund_take_back(payment, about, totals, p_failed_id, NULL, v_refunded);
     END IF;
     RETURN true;
 END $$;
 
+-- The entry's operation, unless refund_job_name has given that name to an earlier job.
+CREATE OR REPLACE FUNCTION paidonce.refund_job_item(payment paidonce.payments, entry paidonce.movement) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_id text COLLATE "default" := CASE WHEN entry.refund_id IS NOT NULL
+                                        THEN paidonce.refund_job_id(payment, entry.operation) END;
+BEGIN
+    RETURN entry.operation || CASE WHEN EXISTS (SELECT FROM paidonce.outbox_jobs WHERE id = v_id)
+                                   THEN ' ' || entry.event_id ELSE '' END;
+END $$;
+
+CREATE OR REPLACE FUNCTION paidonce.refund_job_id(payment paidonce.payments, p_item text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT paidonce.job_id(id, 'payment.refunded', payment.scope, payment.payment_id, p_item)
+            FROM paidonce.installation);
+END $$;
+
 -- Less is refunded than the shop was to be told, by about.amount. A refund that failed did happen first, so a shop that
--- listens for failures hears of both. Otherwise jobs that have not begun are cancelled or lessened, and a job takes
--- back only the rest.
-CREATE OR REPLACE FUNCTION paidonce.refund_take_back(payment paidonce.payments, about paidonce.event, p_failed_id text,
-                                                     p_operation text, p_refunded numeric)
-RETURNS void LANGUAGE plpgsql AS $$
+-- listens for failures hears of both. Otherwise jobs that have not begun are cancelled or lessened, though not below
+-- the refund that they name, and a job takes back only the rest.
+CREATE OR REPLACE FUNCTION paidonce.refund_take_back(payment paidonce.payments, about paidonce.event,
+                                                     totals paidonce.totals, p_failed_id text, p_operation text,
+                                                     p_refunded numeric) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     job paidonce.outbox_jobs;
     v_part numeric;
 BEGIN
     IF p_failed_id IS NULL OR NOT paidonce.topic_is_handled('payment.refund_failed') THEN
         FOR job IN SELECT * FROM paidonce.refund_jobs_not_begun(payment, about.currency)
-                   ORDER BY data->>'refund_id' IS NULL, amount <> about.amount, seq LOOP
-            v_part := CASE WHEN job.data->>'refund_id' IS NULL OR
-                                coalesce(job.data->>'refund_id' = p_failed_id, job.amount = about.amount)
-                           THEN least(job.amount, about.amount) ELSE 0 END;
+                   ORDER BY data->>'refund_id' IS NULL, amount <> about.amount, seq
+        LOOP
+            v_part := least(about.amount, job.amount - (
+                SELECT least(job.amount, coalesce(-sum(amount), 0)) FROM unnest(totals.movements)
+                WHERE refund_id = job.data->>'refund_id' AND refund_id IS DISTINCT FROM p_failed_id));
             about.amount := about.amount - v_part;
             IF v_part = job.amount THEN
                 PERFORM paidonce.jobs_cancel(ARRAY[job.seq], false);
@@ -114,9 +134,7 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.refund_job_name(payment paidonce.payments, event paidonce.event) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_id text COLLATE "default" := paidonce.job_id(
-        (SELECT id FROM paidonce.installation), 'payment.refunded', payment.scope, payment.payment_id,
-        'refund ' || event.item_id);
+    v_id text COLLATE "default" := paidonce.refund_job_id(payment, 'refund ' || event.item_id);
 BEGIN
     UPDATE paidonce.outbox_jobs
     SET id = v_id, event_id = event.event_id, data = data || jsonb_build_object('refund_id', event.item_id)

@@ -70,7 +70,7 @@ CREATE OR REPLACE FUNCTION paidonce.refund_total_explains(p_facts paidonce.payme
 RETURNS numeric LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN (SELECT least(max(amount) FILTER (WHERE kind = 'refund_total'), total.amount + coalesce(sum(amount) FILTER (
-                WHERE kind = 'refund' AND occurred_at > total.occurred_at + interval '1 hour'), 0))
+                WHERE kind = 'refund' AND occurred_at > total.occurred_at + interval '5 minutes'), 0))
             FROM unnest(p_facts) WHERE currency = total.currency AND occurred_at IS NOT NULL);
 END $$;
 
