@@ -215,8 +215,8 @@ LANGUAGE sql STABLE AS $$
             WHERE f.payment_id = p.payment_id AND f.scope = p.scope), 'invoice_payment_wrong',
          'its payment %s stands as the first of its subscription, and is not'),
         (right(p.payment_id, length(invoice_id)) <> invoice_id AND p.state = 'paid' AND EXISTS (
-            SELECT FROM paidonce.payments twin WHERE twin.payment_id = i.invoice_id AND twin.scope = i.scope
-              AND twin.state = 'paid' AND NOT paidonce.payment_returned(twin)), 'invoice_booked_twice',
+            SELECT FROM paidonce.payments other WHERE other.payment_id = i.invoice_id AND other.scope = i.scope
+              AND other.state = 'paid' AND NOT paidonce.payment_returned(other)), 'invoice_booked_twice',
          'its money is booked under its own id and under %s; take the former back with `paidonce reverse`')
     ) AS v (violated, violation, detail)
     WHERE subscription_id IS NOT NULL AND v.violated
