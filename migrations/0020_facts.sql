@@ -119,7 +119,8 @@ WITH payment AS (
     UNION ALL
     SELECT 5, payment_id, scope, 'held', held::text, held::text,
            (SELECT min(event_id) FROM paidonce.event_log WHERE subject = payment_id AND scope = payment.scope), NULL,
-           held, currency
+           held, coalesce(currency, (SELECT min(currency) FROM paidonce.old_facts
+                                     WHERE payment_id = payment.payment_id AND scope = payment.scope))
     FROM payment WHERE held IS NOT NULL
     UNION ALL
     -- A running total had the time of its latest report, and anything else that of its earliest.

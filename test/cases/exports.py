@@ -200,7 +200,9 @@ def test_adyen_captures_and_disputes_span_batches(shop):
     late = [("CAPTURE", "A", 6000), ("CAPTURE", "B", 4000), ("CHARGEBACK", "other", 10000), ("CHARGEBACK_REVERSED", "other", 10000)]
     adds_nothing(shop, lambda: [shop.send(adyen_about("P1", *hook)) for hook in late])
     shop.send(adyen_about("P1", "SECOND_CHARGEBACK", "other", 10000))
-    adds_nothing(shop, lambda: book(shop, "adyen", batch((1, "04:00", "SecondChargeback", "X", 100, ""))))
+    jobs = shop.count("outbox")
+    book(shop, "adyen", batch((1, "04:00", "SecondChargeback", "X", 100, "")))  # which dates what the webhook did not
+    same((shop.count("outbox"), shop.net("payment_id = 'P1' AND occurred_at >= '2026-11-01'")), (jobs, 0), "jobs, and money in later months")
     book(shop, "adyen", batch((2, "04:00", "Refunded", "R", 5, ""), (2, "04:00", "RefundedReversed", "R", "", 5)))
     same((net_by_payment(shop), shop.sql("SELECT DISTINCT paidonce.utc(occurred_at) FROM paidonce.ledger WHERE event_id LIKE 'file:%' ORDER BY 1").split()),
          ({"P1": "0 EUR", "P2": "100 EUR"}, ["2026-10-24T23:30:00Z", "2026-10-25T03:00:00Z"]), "the books, on the night that clocks go back")

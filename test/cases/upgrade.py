@@ -15,8 +15,8 @@ from rig import BUILD, ENV, ORDERS_TABLE, same, tool, wait_until
 from scenes import edit_config, expire_leases, gate, holding, new_role, reasons, recorder, requests, seen, spooled
 from senders import charged, dispute, inbound, intent, qvard, refund, session, stripe, top_up
 from story_makers import MAKERS, Paypal, Row
-from story_telling import (ALL_TOPICS, SEED, STORIES, differing, endings, in_rounds, job_faults, ledger_faults, natural, open_shop,
-                           order_faults, require_none, run_jobs, shuffled, tell, tellings)
+from story_telling import (ALL_TOPICS, SEED, STORIES, Order, differing, endings, in_rounds, job_faults, ledger_faults, natural,
+                           open_shop, order_faults, require_none, run_jobs, shuffled, tell, tellings)
 from views import public_rows, require_same_rows, view_columns
 
 PARCELS = f"""{ORDERS_TABLE}; CREATE TABLE parcels (order_id text);
@@ -108,10 +108,11 @@ def test_upgraded_schema_is_a_fresh_one(shop):
 
 
 def _half_told_faults(payment, before, after, news, is_first):
-    """A payment that hears nothing new stays as the old release left it, right or wrong. An export's row may or may not be new to it."""
+    """A payment that hears nothing new stays as the old release left it, right or wrong.
+    An export's row, or its order's arrival, may or may not be new to it."""
     faults = ledger_faults(payment, after) + (_first_release_job_faults if is_first else _second_release_job_faults)(payment, before, after)
     changes = differing(months_since_the_upgrade=(after.months, before.months), jobs_since_the_upgrade=(after.job_ids(), before.job_ids()))
-    if payment.provider == "qvard" or any(not isinstance(report, Row) for report in news):  # Qvard's is booked when its order comes
+    if payment.provider == "qvard" or any(not isinstance(step, (Row, Order)) for step in news):  # Qvard's is booked when its order comes
         return faults
     return faults if news and changes else changes
 
@@ -166,8 +167,13 @@ def test_half_told_stories_end_as_if_nothing_had_come_between(shop, old):
 
     heard = {id(step) for steps in early for step in steps if not isinstance(step, Row)}
     new, at_end = {id(step) for step in late} - heard, endings(shop)
-    faults = [(story, f"{payment.id}: {fault}") for story in stories for payment in story.payments for fault in _half_told_faults(
-        payment, at_cut[payment.id], at_end[payment.id], [report for _, report in payment.reports if id(report) in new], is_first)]
+    faults = []
+    for story in stories:
+        late_order = [step for step in late if step == Order(story.order)]
+        for payment in story.payments:
+            news = late_order + [report for _, report in payment.reports if id(report) in new]
+            faults += [(story, f"{payment.id}: {fault}")
+                       for fault in _half_told_faults(payment, at_cut[payment.id], at_end[payment.id], news, is_first)]
     require_none([*faults, *order_faults(shop, stories)], [*early, late])
     same(shop.sql("SELECT job->>'id' FROM handled GROUP BY 1 HAVING count(*) > 1"), "", "jobs that ran twice")
     same({row["id"] for row in before["outbox"]} - set(shop.sql("SELECT id FROM paidonce.outbox").split()), set(), "jobs that are gone")

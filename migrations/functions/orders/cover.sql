@@ -125,6 +125,12 @@ BEGIN
            (stored.fit, stored.amount, stored.refunded, stored.reversed, stored.covers_least, stored.covers_most);
 END $$;
 
+CREATE OR REPLACE FUNCTION paidonce.settlement_of(p_order_id text) RETURNS paidonce.settlements
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT settlement FROM paidonce.settlements settlement WHERE order_id = p_order_id COLLATE "C");
+END $$;
+
 -- An [orders] setting, such as the name of the paid or the refunded state.
 CREATE OR REPLACE FUNCTION paidonce.orders_setting(p_setting text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
