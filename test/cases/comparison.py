@@ -131,12 +131,12 @@ CORRECTIONS = [refund_job_is_named_after_its_refund, entries_move_to_their_month
                false_refund_job_is_cancelled_or_taken_back, total_of_several_refunds_gives_a_job_for_each, equal_refund_weeks_apart_is_booked_and_shown]
 
 
-@pytest.fixture
-def twin(shop):
+@pytest.fixture(name="new_shop")
+def _new_shop(shop):
     """A second shop, for the code under test."""
-    with contextlib.closing(Shop(shop.postgres)) as twin:
-        yield twin
-        twin.check_sanitizers()
+    with contextlib.closing(Shop(shop.postgres)) as second:
+        yield second
+        second.check_sanitizers()
 
 
 def _open_both(old, new, **options):
@@ -197,25 +197,25 @@ def _explain(pairs):
 
 
 @pytest.mark.slow
-def test_payments_differ_only_by_the_listed_corrections(shop, twin):
+def test_payments_differ_only_by_the_listed_corrections(shop, new_shop):
     stories, step_lists = tellings(STORIES // 2, [natural, shuffled, shuffled])
     rounds = in_rounds(step_lists, 3)
     story_of = {payment.id: story for story in stories for payment in story.payments}
-    _open_both(shop, twin)
-    outcomes = list(_explain(_tell_both(shop, twin, rounds, {payment.id: payment for story in stories for payment in story.payments})))
+    _open_both(shop, new_shop)
+    outcomes = list(_explain(_tell_both(shop, new_shop, rounds, {payment.id: payment for story in stories for payment in story.payments})))
     print("Corrections:", Counter(correction.__name__ for _, needed, _ in outcomes for correction in needed))
     same([rest for name, _, rest in outcomes if rest and name not in story_of], [], "orders, and other rows of no payment")
     require_none([(story_of[name], "\n".join(rest)) for name, _, rest in outcomes if rest], rounds)
 
 
-def test_subscriptions_prepaid_accounts_and_payouts_do_not_differ(shop, twin):
+def test_subscriptions_prepaid_accounts_and_payouts_do_not_differ(shop, new_shop):
     dice = random.Random(SEED)
     events = [top_up("acme"), charged("acme", "m1"), inbound("acme", "m2"), stripe("payout.paid", {"id": "po_1", "amount": 900, "arrival_date": 1750000000})]
     for kind, teller in enumerate(subscribers.TELLERS):
         for n in range(max(1, STORIES // 150)):
             events += teller.tell(subscribers.invent(dice, f"s{kind}x{n}x", f"user_{kind}_{n}", teller.can))
     sources = [f"[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\n", *(source(teller.source) for teller in subscribers.TELLERS[2:])]
-    _open_both(shop, twin, makers=[], topics="*", extra="".join(f"{text}subscriptions = yes\n" for text in sources) +
+    _open_both(shop, new_shop, makers=[], topics="*", extra="".join(f"{text}subscriptions = yes\n" for text in sources) +
                f"[source prepaid]\nprovider = prepaid\nsecret = {SECRETS['prepaid']}\n")
-    same([rest for _, _, rest in _explain(_tell_both(shop, twin, [events], {})) if rest][:3], [], "differences")
-    assert all(twin.count(view) for view in ("subscriptions", "accounts", "messages", "payouts"))
+    same([rest for _, _, rest in _explain(_tell_both(shop, new_shop, [events], {})) if rest][:3], [], "differences")
+    assert all(new_shop.count(view) for view in ("subscriptions", "accounts", "messages", "payouts"))
