@@ -50,7 +50,8 @@ def pgbench(shop):
     event = json.dumps({"source": "qvard", "scope": "qvard", "via": "webhook", "event_id": "o#/completed", "event_type": "completed",
                         "facts": ["paid"], "payment_id": "o#", "reference": "o#"})
     (shop.dir / "script").write_text(f"\\set n :n + 16\n\\set id :n + :client_id\n"
-                                     f"SELECT paidonce.receive(paidonce.schema_revision(), replace('{event}', '#', :id)::jsonb, '{qvard('o1000000').body.decode()}')")
+                                     f"SELECT paidonce.receive(paidonce.schema_revision(), replace('{event}', '#', :id)::jsonb, "
+                                     f"'{qvard('o1000000').body.decode()}')")
     before = shop.count("ledger_entries")
     report = subprocess.check_output([tool("pgbench"), "-n", "-Mprepared", "-c16", f"-T{SECONDS}", f"-Dn={first}", "-f", shop.dir / "script",
                                       shop.postgres.url(shop.database)], env=ENV, encoding="utf-8")

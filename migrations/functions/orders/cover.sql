@@ -118,17 +118,17 @@ RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF payment.fit = stored.fit AND payment.fit IN ('exact', 'accepted') THEN
         RETURN paidonce.payment_returned(payment) <> paidonce.payment_returned(stored) OR
-               (payment.refunded <> stored.refunded AND (paidonce.settlement_of(payment.order_id)).order_id IS NULL);
+               (payment.refunded <> stored.refunded AND NOT paidonce.order_is_settled(payment.order_id));
     END IF;
     RETURN (payment.fit, payment.amount, payment.refunded, payment.reversed, payment.covers_least, payment.covers_most)
            IS DISTINCT FROM
            (stored.fit, stored.amount, stored.refunded, stored.reversed, stored.covers_least, stored.covers_most);
 END $$;
 
-CREATE OR REPLACE FUNCTION paidonce.settlement_of(p_order_id text) RETURNS paidonce.settlements
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION paidonce.order_is_settled(p_order_id text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT settlement FROM paidonce.settlements settlement WHERE order_id = p_order_id COLLATE "C");
+    PERFORM FROM paidonce.settlements WHERE order_id = p_order_id COLLATE "C";
+    RETURN FOUND;
 END $$;
 
 -- An [orders] setting, such as the name of the paid or the refunded state.

@@ -64,6 +64,12 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION paidonce.settlement_of(p_order_id text) RETURNS paidonce.settlements
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT settlement FROM paidonce.settlements settlement WHERE order_id = p_order_id COLLATE "C");
+END $$;
+
 -- Settles an order that never was, if it may be. Returns the order as it then is.
 CREATE OR REPLACE FUNCTION paidonce.order_settle_first(shop_order paidonce.shop_order, cover paidonce.cover,
                                                        payment paidonce.payments)

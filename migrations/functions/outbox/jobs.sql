@@ -5,20 +5,22 @@
 CREATE OR REPLACE FUNCTION paidonce.job_emit(p_topic text, p_scope text, p_subject text, p_item text, p_order_id text,
                                              event paidonce.event, p_data jsonb DEFAULT NULL, p_body bytea DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_seq bigint;
 BEGIN
     IF event.is_history OR paidonce.watch_only() OR
        (paidonce.topic_is_optional(p_topic) AND NOT paidonce.topic_is_handled(p_topic)) THEN
         RETURN true;
     END IF;
-    WITH job AS (
-        INSERT INTO paidonce.outbox_jobs (id, topic, scope, subject, order_id, source, event_id, payment_id, amount,
-                                          currency, data, body)
-        SELECT paidonce.job_id(i.id, p_topic, p_scope, p_subject, p_item), p_topic, p_scope, p_subject, p_order_id,
-               event.source, event.event_id, event.payment_id, event.amount, event.currency, p_data, p_body
-        FROM paidonce.installation i
-        ON CONFLICT DO NOTHING RETURNING seq
-    )
-    INSERT INTO paidonce.outbox_runs (job_seq, topic, order_id) SELECT seq, p_topic, p_order_id FROM job;
+    INSERT INTO paidonce.outbox_jobs (id, topic, scope, subject, order_id, source, event_id, payment_id, amount,
+                                      currency, data, body)
+    VALUES (paidonce.job_id((SELECT id FROM paidonce.installation), p_topic, p_scope, p_subject, p_item), p_topic,
+            p_scope, p_subject, p_order_id, event.source, event.event_id, event.payment_id, event.amount,
+            event.currency, p_data, p_body)
+    ON CONFLICT DO NOTHING RETURNING seq INTO v_seq;
+    IF FOUND THEN
+        INSERT INTO paidonce.outbox_runs (job_seq, topic, order_id) VALUES (v_seq, p_topic, p_order_id);
+    END IF;
     RETURN true;
 END $$;
 

@@ -16,7 +16,8 @@ BEGIN
             fact := paidonce.fact_pair(fact, v_facts, event);
         END IF;
         known := paidonce.facts_find(v_facts, fact.kind, fact.item_id);
-        IF paidonce.fact_is_contradicted(fact, known, v_facts, stored, event) THEN
+        IF (known.kind IS NOT NULL OR fact.kind = ANY ('{paid,paid_total,captured,refund_failed}')) AND
+           paidonce.fact_is_contradicted(fact, known, v_facts, stored, event) THEN
             event.covers_most := NULL;
         END IF;
         IF known.kind IS NULL AND paidonce.fact_is_news(fact, stored) THEN
@@ -140,6 +141,8 @@ RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF p_outcome = ANY ('{applied,order_refused}') THEN
         RETURN p_outcome;
+    ELSIF stored.order_id IS NOT NULL AND payment.refunded <> stored.refunded THEN
+        RETURN 'applied';
     ELSIF (payment.state, payment.reference, payment.order_id) IS DISTINCT FROM
           (stored.state, stored.reference, stored.order_id) AND payment.state = 'paid' AND payment.account IS NULL THEN
         IF p_outcome IS NOT NULL THEN

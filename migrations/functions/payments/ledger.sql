@@ -6,16 +6,19 @@ CREATE OR REPLACE FUNCTION paidonce.ledger_book_differences(payment paidonce.pay
 RETURNS paidonce.movement[] LANGUAGE plpgsql AS $$
 DECLARE
     entry paidonce.movement;
-    v_booked paidonce.movement[];
-    v_operations text[];
+    v_booked paidonce.movement[] := ARRAY(
+        SELECT ROW(paidonce.ledger_line(kind, operation), operation, event_id, occurred_at, amount, currency,
+                   amount_basis, NULL)::paidonce.movement
+        FROM paidonce.ledger_entries WHERE subject = payment.payment_id AND scope = payment.scope AND account IS NULL);
+    v_operations text[] := '{}';
     v_entries paidonce.movement[] := '{}';
 BEGIN
-    SELECT array_agg(ROW(paidonce.ledger_line(kind, operation), operation, event_id, occurred_at, amount, currency,
-                         amount_basis, NULL)::paidonce.movement), coalesce(array_agg(operation), '{}')
-    INTO v_booked, v_operations
-    FROM paidonce.ledger_entries WHERE subject = payment.payment_id AND scope = payment.scope AND account IS NULL;
+    FOREACH entry IN ARRAY v_booked LOOP
+        v_operations := v_operations || entry.operation;
+    END LOOP;
 
-    FOREACH entry IN ARRAY paidonce.ledger_differences(p_due, v_booked, v_operations, event.event_id) LOOP
+    FOREACH entry IN ARRAY coalesce(paidonce.ledger_plain_difference(p_due, v_booked, v_operations, event.event_id),
+                                    paidonce.ledger_differences(p_due, v_booked, v_operations, event.event_id)) LOOP
         -- An operation is booked once. A further entry about it has a colon and a number after the first word.
         IF entry.operation IS NULL OR entry.operation = ANY (v_operations) THEN
             entry.operation := regexp_replace(coalesce(entry.operation, entry.line), '^\w+',
@@ -33,6 +36,27 @@ BEGIN
         v_entries := v_entries || entry;
     END LOOP;
     RETURN v_entries;
+END $$;
+
+-- Mostly the ledger holds exactly what is due, but for the one movement of the event at hand. This finds that out more
+-- cheaply than ledger_differences, and gives NULL in every other case.
+CREATE OR REPLACE FUNCTION paidonce.ledger_plain_difference(p_due paidonce.movement[], p_booked paidonce.movement[],
+                                                            p_operations text[], p_event_id text)
+RETURNS paidonce.movement[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    movement paidonce.movement;
+    v_new paidonce.movement[] := '{}';
+    v_old paidonce.movement[] := '{}';
+BEGIN
+    FOREACH movement IN ARRAY p_due LOOP
+        IF movement.event_id = p_event_id AND movement.operation <> ALL (p_operations) AND v_new = '{}' THEN
+            v_new := ARRAY[movement];
+        ELSE
+            movement.refund_id := NULL; -- which the ledger does not keep
+            v_old := v_old || movement;
+        END IF;
+    END LOOP;
+    RETURN CASE WHEN v_old @> p_booked AND cardinality(v_old) = cardinality(p_booked) THEN v_new END;
 END $$;
 
 -- The entries that turn what is booked into what is due, for each line, currency and period. Where nothing is booked,

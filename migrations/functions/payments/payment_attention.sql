@@ -17,14 +17,15 @@ BEGIN
            coalesce(payment.recurrence, 'possible') = 'possible' THEN
             v_reasons := '{unknown_order}';
         END IF;
-    ELSIF stored.payment_id IS NULL AND NOT payment.has_facts THEN -- nothing to open, and nothing to close
-        RETURN true;
     END IF;
     IF payment.has_facts AND paidonce.refunds_mismatch(payment, totals, p_facts) THEN
         v_reasons := v_reasons || '{refund_mismatch}';
     END IF;
     IF totals.kinds && '{payment_reversed,capture_failed,hold_released}' AND payment.state = 'paid' THEN
         PERFORM paidonce.reversals_flag(payment, stored, totals, paidonce.facts_merged(p_facts));
+    END IF;
+    IF v_reasons = '{}' AND (stored.payment_id IS NULL OR (stored.order_id IS NOT NULL AND NOT stored.has_facts)) THEN
+        RETURN true; -- nothing to open, and nothing to close
     END IF;
     RETURN paidonce.attention_sync(payment, '{unknown_order,unknown_payment,refund_mismatch}',
                                    CASE WHEN payment.is_foreign THEN '{}' ELSE v_reasons END);

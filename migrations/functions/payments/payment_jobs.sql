@@ -12,8 +12,9 @@ DECLARE
     v_failed_id text;
     v_done boolean;
 BEGIN
-    IF stored.has_facts AND paidonce.payment_order(payment) IS DISTINCT FROM paidonce.payment_order(stored) THEN
-        PERFORM paidonce.jobs_follow_payment(payment);
+    IF stored.has_facts THEN
+        v_done := paidonce.payment_order(payment) IS NOT DISTINCT FROM paidonce.payment_order(stored) OR
+                  paidonce.jobs_follow_payment(payment);
     END IF;
     IF NOT payment.has_facts OR payment.is_foreign OR payment.is_silent THEN
         RETURN true;
@@ -65,7 +66,9 @@ BEGIN
             about.amount := -greatest(v_untold, entry.amount);
             v_untold := v_untold + about.amount;
             v_done := paidonce.payment_emit(
-                payment, about, 'payment.refunded', paidonce.refund_job_item(payment, entry),
+                payment, about, 'payment.refunded',
+                CASE WHEN 'refund_total' = ANY (totals.kinds) THEN paidonce.refund_job_item(payment, entry)
+                     ELSE entry.operation END,
                 jsonb_build_object('refund_id', entry.refund_id, 'refunded', v_refunded::text));
         END IF;
     END LOOP;
@@ -169,7 +172,8 @@ BEGIN
 END $$;
 
 -- A payment's order has become known, or is another now: its jobs join that order's sequence.
-CREATE OR REPLACE FUNCTION paidonce.jobs_follow_payment(payment paidonce.payments) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION paidonce.jobs_follow_payment(payment paidonce.payments) RETURNS boolean
+LANGUAGE plpgsql AS $$
 DECLARE
     v_order_id text := paidonce.payment_order(payment);
     v_seqs bigint[];
@@ -187,4 +191,5 @@ BEGIN
     WHERE job_seq = ANY (v_seqs)
       AND (SELECT true FROM unnest(v_runs) mine WHERE mine.job_seq = run.job_seq AND mine.handler = run.handler);
     PERFORM paidonce.runs_wake_next(v_runs);
+    RETURN true;
 END $$;

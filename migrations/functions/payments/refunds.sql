@@ -45,10 +45,12 @@ DECLARE
     v_explained numeric := 0;
     v_stated numeric;
 BEGIN
-    FOR fact IN
-        SELECT * FROM unnest(p_facts) WHERE kind <> 'refund_failed' AND currency = p_currency
-        ORDER BY CASE WHEN occurred_at IS NOT NULL THEN kind END, occurred_at, received_at, amount
-    LOOP
+    IF cardinality(p_facts) > 1 THEN
+        p_facts := ARRAY(SELECT stated FROM unnest(p_facts) stated
+                         ORDER BY CASE WHEN occurred_at IS NOT NULL THEN kind END, occurred_at, received_at, amount);
+    END IF;
+    FOREACH fact IN ARRAY p_facts LOOP
+        CONTINUE WHEN fact.kind = 'refund_failed' OR (fact.currency = p_currency) IS NOT TRUE;
         IF fact.kind = 'refund' THEN
             v_itemised := v_itemised + fact.amount;
             v_stated := v_itemised;
