@@ -129,8 +129,11 @@ WITH payment AS (
          USING (event_id, scope),
          unnest(ARRAY[occurred_at, CASE fact WHEN 'refund_total' THEN first_at ELSE occurred_at END]) stated_at
     UNION ALL
+    -- A webhook that was taken for a refund of a month before or after does not date that; the recheck parts the two.
     SELECT 7, payment_id, old.scope, fact, old.item_id, twin_id, coalesce(other.event_id, old.event_id),
-           other.occurred_at, amount, currency
+           CASE WHEN fact <> 'refund' OR other.event_id ~ '^(file:|lookup:api\.)' OR old.occurred_at IS NULL OR
+                     abs(date_part('epoch', other.occurred_at - old.occurred_at)) <= 31 * 86400
+                THEN other.occurred_at END, amount, currency
     FROM paidonce.fact_twins JOIN paidonce.old_facts old USING (payment_id, scope, fact, item_id)
     LEFT JOIN LATERAL (SELECT * FROM paidonce.event_log
                        WHERE subject = payment_id AND scope = old.scope AND item_id = twin_id

@@ -73,7 +73,7 @@ static const char *rows_json(const struct reconciliation *run, struct arena *are
         json_add_text(object, "amount", row->amount);
         json_add_text(object, "currency", row->currency);
         json_add_text(object, "refunded", row->refunded);
-        if (row->fact != ROW_PAID && row->at != 0)
+        if (row->at != 0)
             json_add_text(object, "at", timestamp_format(row->at, (char[TIMESTAMP_SIZE]){0}));
         json_append(array, object);
     }

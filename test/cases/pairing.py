@@ -1,10 +1,13 @@
 """Money that went back counts once, also where a list or an export names it otherwise than the webhook."""
+import itertools
+
 import apis
 from api_steps import account, reconciled
 from apis import ago, iso
-from export_steps import SQUARE, book, open_with
-from gateways import request, square
+from export_steps import SQUARE, book, open_with, square_refund_row
+from gateways import request, square, square_refund
 from rig import same
+from scenes import refunded_by_month
 
 
 def _nets(shop):
@@ -66,21 +69,31 @@ def test_refunds_without_a_shared_id_are_one_only_within_a_week(shop):
     """The export's refund is of 15 June, and has no id. Each payment's webhook tells of the same amount on another day."""
     days = {"06-09": (7, ""), "06-21": (7, ""), "05-25": (4, "same_money_unclear"), "07-05": (4, "same_money_unclear"), "03-01": (4, ""), "11-20": (4, "")}
     open_with(shop, "square")
-
-    def report(payment, day):
-        shop.send(request("square", {"event_id": f"r{payment}", "type": "refund.updated", "created_at": f"2026-{day}T12:00:00Z", "data": {"object": {
-            "refund": {"id": f"R{payment}", "payment_id": payment, "status": "COMPLETED", "amount_money": {"amount": 300, "currency": "EUR"}}}}}))
-
     payments = {f"{first}{day}": day for first in ("file", "hook") for day in days}
     for payment, day in payments.items():
         shop.order(payment)
         shop.send(square(payment, reference_id=payment))
         if payment.startswith("hook"):
-            report(payment, day)
-    book(shop, "square", SQUARE + "".join(f"2026-06-15,08:00:00,UTC,-€3.00,-€3.00,€0.00,T{payment},{payment},Refund,{payment}\n" for payment in payments))
+            shop.send(square_refund(payment, f"R{payment}", day))
+    book(shop, "square", SQUARE + "".join(square_refund_row(payment, "06-15") for payment in payments))
     for payment, day in payments.items():
         if payment.startswith("file"):
-            report(payment, day)
+            shop.send(square_refund(payment, f"R{payment}", day))
     same({payment: (shop.net(f"payment_id = '{payment}'"), shop.sql(f"SELECT reason FROM paidonce.attention WHERE payment_id = '{payment}'"))
           for payment in payments}, {payment: days[day] for payment, day in payments.items()}, "what is left, and what is shown")
+    shop.cli("audit")
+
+
+def test_equal_refunds_around_a_months_end_keep_their_months_in_any_order(shop):
+    """Of 29 January and 3 February. Each has its row, and only one has a webhook."""
+    open_with(shop, "square")
+    for n, (hooked, steps) in enumerate(itertools.product(("01-29", "02-03"), itertools.permutations(("01-29", "02-03", "hook")))):
+        payment = f"p{n}"
+        shop.send(square(payment))
+        for step in steps:
+            if step == "hook":
+                shop.send(square_refund(payment, f"R{n}", hooked))
+            else:
+                book(shop, "square", SQUARE + square_refund_row(payment, step))
+        same(refunded_by_month(shop, payment), ["01|3", "02|3"], f"{steps}, with the webhook of {hooked}")
     shop.cli("audit")

@@ -1,15 +1,19 @@
 """What the shop is told of refunds, and the months in which they count, when their reports come in an awkward order."""
 from datetime import datetime
+from itertools import permutations
 
+from export_steps import SQUARE, book, square_refund_row
+from gateways import source, square, square_refund
 from rig import same
-from senders import charge, enveloped, intent, refund
+from scenes import refunded_by_month
+from senders import charge, enveloped, intent, qvard, refund
 
 BEFORE_BASIL = "2024-06-20"  # reports the release of a hold as a refund
 
 
-def _open(shop, topics="payment.*"):
+def _open(shop, topics="payment.*", extra=""):
     script = shop.script("handler", f'job=$(cat) && printf "%s\\0" "$job" >> {shop.dir}/jobs')
-    return shop.open("stripe", handler=f"[handler tell]\ntopics = {topics}\nexec = {script}\n")
+    return shop.open("stripe", extra=extra, handler=f"[handler tell]\ntopics = {topics}\nexec = {script}\n")
 
 
 def _told(shop, payment):
@@ -77,3 +81,55 @@ def test_job_that_took_a_refunds_name_does_not_swallow_a_later_one(shop):
         shop.send(enveloped(event, api_version=BEFORE_BASIL))
     shop.poll()
     same((sum(float(amount) for _, amount, _ in _told(shop, "pi_1")), shop.net()), (6, 4), "told as refunded, and kept")
+
+
+def test_later_refund_does_not_empty_the_month_of_a_running_total(shop):
+    """January's total cannot hold a refund of March. Until March's total comes, the later event may be about January's money."""
+    _open(shop)
+    stories = {"late": ([("01-10", 300), ("03-10", "b", 300)], ["01|3"]),
+               "second": ([("01-10", 300), ("03-10", "b", 500), ("03-10", 800)], ["01|3", "03|5"]),
+               "failed": ([("02-10", 1000), ("03-10", "a", 1000, "failed", "failed"), ("04-10", "b", 400), ("04-10", 400)], ["02|10", "03|-10", "04|4"])}
+    for name, (reports, months) in stories.items():
+        for n, steps in enumerate(permutations(reports)):
+            payment = f"{name}{n}"
+            shop.send(intent(payment))
+            for day, *rest in steps:
+                shop.send(_on(day, refund(payment, *rest) if rest[1:] else charge(payment, kind="refunded", refunded=rest[0])))
+            same(refunded_by_month(shop, payment), months, repr(steps))
+    shop.poll()
+    same({(job["refund_id"][:9], job["amount"]) for job in shop.jobs() if job["topic"] == "payment.refunded" and "second" in job.get("refund_id", "")},
+         {("re_second", "5.00")}, "the amounts of the jobs that name that refund")
+    shop.cli("audit")
+
+
+def test_failure_names_a_refund_only_by_the_providers_id(shop):
+    _open(shop, extra=source("square"))
+    shop.send(square("listed"))
+    book(shop, "square", SQUARE + square_refund_row("listed", "01-29"))
+    shop.send(square_refund("listed", "R1", "01-29"))
+    shop.send(square_refund("listed", "R1", "02-05", "FAILED"))
+    shop.send(charge("summed", kind="refunded", refunded=300))
+    shop.cli("reverse", shop.sql("SELECT id FROM paidonce.ledger WHERE payment_id = 'summed' AND kind = 'refund'"), "--reason", "it bounced")
+    shop.poll()
+    same(sorted(_told(shop, "listed")), [("refund_failed", "3.00", "R1"), ("refunded", "3.00", "R1")], "a row's refund")
+    same(sorted(_told(shop, "summed")), [("refund_failed", "3.00", None), ("refunded", "3.00", None)], "a total's refund")
+
+
+def test_export_dates_a_payment_whose_webhook_stated_no_time_and_came_late(shop):
+    shop.open("qvard")
+    for order in ("hook", "file"):
+        shop.order(order)
+    shop.send(qvard("hook"))
+    book(shop, "qvard", "id,status,amount,currency,date\n" + "".join(f"{order},completed,10.00,EUR,2026-01-20\n" for order in ("hook", "file")))
+    shop.send(qvard("file"))
+    same((shop.net("occurred_at < '2026-02-01'"), shop.net(), shop.count("outbox")), (20, 20, 2), "January, all time, and the jobs")
+    shop.cli("audit")
+
+
+def test_equal_refunds_are_each_named_once_whichever_was_taken_for_the_total(shop):
+    _open(shop)
+    for n, steps in enumerate(permutations([("03-02", None), ("03-02", "a"), ("04-02", "b")])):
+        for day, name in steps:
+            shop.send(_on(day, refund(f"p{n}", name, 200) if name else charge(f"p{n}", kind="refunded", refunded=200)))
+        shop.poll()
+        same(sorted(_told(shop, f"p{n}")), [("refunded", "2.00", f"re_p{n}_{name}") for name in "ab"], repr(steps))

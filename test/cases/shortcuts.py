@@ -104,3 +104,11 @@ def test_shortcuts_leave_the_rows_that_the_long_way_does(shop, mapping):
     same([found for found in zip(with_them[0], without[0], steps) if found[0] != found[1]][:2], [], "decisions that differ")
     for table, one, other in zip(TABLES, with_them[1], without[1]):
         same(sorted(set(one) ^ set(other))[:4], [], f"rows of {table} that differ")
+
+
+@pytest.mark.parametrize("set_paid", ["total = 0", '"total" = payment.amount - payment.amount', "(TOTAL, currency) = (0, 'USD')"])
+def test_payment_without_an_amount_books_the_total_from_before_set_paid(shop, set_paid):
+    shop.open("qvard", orders=f"{ORDERS_SECTION}set_paid = {set_paid}\n")
+    shop.order("o1")
+    same(shop.send(qvard("o1")), "applied", "the decision")
+    same(shop.sql("SELECT amount, currency, (SELECT total = 0 FROM orders) FROM paidonce.ledger"), "10.00|EUR|t", "the entry, and the order")

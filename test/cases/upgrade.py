@@ -10,11 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from export_steps import SQUARE, book, square_refund_row
+from gateways import square, square_refund
 from release import first_release, second_release
 from rig import BUILD, ENV, ORDERS_TABLE, same, tool, wait_until
-from scenes import edit_config, expire_leases, gate, holding, new_role, reasons, recorder, requests, seen, spooled
+from scenes import edit_config, expire_leases, gate, holding, new_role, reasons, recorder, refunded_by_month, requests, seen, spooled
 from senders import charged, dispute, inbound, intent, qvard, refund, session, stripe, top_up
 from story_makers import MAKERS, Paypal, Row
+from story_model import PRICE
 from story_telling import (ALL_TOPICS, SEED, STORIES, Order, differing, endings, in_rounds, job_faults, ledger_faults, natural,
                            open_shop, order_faults, require_none, run_jobs, shuffled, tell, tellings)
 from views import public_rows, require_same_rows, view_columns
@@ -174,9 +177,32 @@ def test_half_told_stories_end_as_if_nothing_had_come_between(shop, old):
             news = late_order + [report for _, report in payment.reports if id(report) in new]
             faults += [(story, f"{payment.id}: {fault}")
                        for fault in _half_told_faults(payment, at_cut[payment.id], at_end[payment.id], news, is_first)]
-    require_none([*faults, *order_faults(shop, stories)], [*early, late])
+    # The first release did not add up part payments.
+    judged = [story for story in stories if not is_first or sum(payment.price < PRICE for payment in story.payments) < 2]
+    require_none([*faults, *order_faults(shop, judged)], [*early, late])
     same(shop.sql("SELECT job->>'id' FROM handled GROUP BY 1 HAVING count(*) > 1"), "", "jobs that ran twice")
     same({row["id"] for row in before["outbox"]} - set(shop.sql("SELECT id FROM paidonce.outbox").split()), set(), "jobs that are gone")
+    shop.cli("audit")
+
+
+@pytest.mark.parametrize("old", [second_release], indirect=True)
+def test_recheck_books_a_refund_that_was_taken_for_one_of_months_before(shop, old):
+    open_shop(shop)
+    for payment in ("row_first", "hook_first", "row_again"):
+        shop.send(square(payment))
+    shop.send(square_refund("hook_first", "R1", "03-10"))
+    book(shop, "square", SQUARE + square_refund_row("row_first", "03-10") + square_refund_row("row_again", "03-10"))
+    book(shop, "square", SQUARE + square_refund_row("hook_first", "05-20"))
+    for payment in ("row_first", "row_again"):
+        shop.send(square_refund(payment, f"R_{payment}", "05-20"))
+    _migrate(shop)
+    shop.restart_workers()
+    shop.cli("audit")
+    book(shop, "square", SQUARE + square_refund_row("row_again", "05-20"))
+    same(refunded_by_month(shop, "row_again"), ["03|3", "05|3"], "after May's export")
+    shop.cli("reprocess", "--recheck", "--apply")
+    for payment in ("row_first", "hook_first", "row_again"):
+        same(refunded_by_month(shop, payment), ["03|3", "05|3"], payment)
     shop.cli("audit")
 
 

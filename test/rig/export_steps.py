@@ -29,3 +29,8 @@ def book(shop, source, text, *flags):
     said = reconcile(shop, text, "--apply", "--skip-orders", *flags, source=source, expect=0)
     reconcile(shop, text, "--skip-orders", *flags, source=source, expect=0)
     return said
+
+
+def square_refund_row(payment, day):
+    """Of 3.00. Square's export gives a refund no id."""
+    return f"2026-{day},08:00:00,UTC,-€3.00,-€3.00,€0.00,T{payment}{day},{payment},Refund,{payment}\n"

@@ -156,3 +156,8 @@ def square(payment, tip=0, **fields):
     return request("square", {"event_id": f"e{next(serial)}", "type": "payment.updated", "data": {"object": {"payment": {
         "id": payment, "status": "COMPLETED", "amount_money": {"amount": 1000, "currency": "EUR"},
         "total_money": {"amount": 1000 + tip, "currency": "EUR"}, **fields}}}})
+
+
+def square_refund(payment, name, day, status="COMPLETED"):
+    return request("square", {"event_id": f"{name}{status}", "type": "refund.updated", "created_at": f"2026-{day}T12:00:00Z", "data": {"object": {
+        "refund": {"id": name, "payment_id": payment, "status": status, "amount_money": {"amount": 300, "currency": "EUR"}}}}})

@@ -107,3 +107,8 @@ def use_order_routes(shop, order_id):
     same([shop.request("orders", body, headers, method="PUT")[0] for headers in ({}, bearer)], [401, 200], "PUT")
     status, _, answer = shop.request(f"orders?id={order_id}", headers=bearer, method="GET")
     same((status, json.loads(answer)["id"]), (200, order_id), "GET")
+
+
+def refunded_by_month(shop, payment):
+    return shop.sql(f"""SELECT to_char(occurred_at AT TIME ZONE 'UTC', 'MM'), -sum(amount)::float FROM paidonce.ledger
+                        WHERE payment_id = '{payment}' AND kind LIKE 'refund%' GROUP BY 1 HAVING sum(amount) <> 0 ORDER BY 1""").split()

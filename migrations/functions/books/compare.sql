@@ -42,6 +42,11 @@ RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS
         ('paid', p.state = 'paid' AND NOT p.reversed AND p.refunded < r.refunded AND
          (p.currency = r.currency) IS NOT FALSE, 'refund_missing_here', p.refunded::text),
         ('paid', p.state = 'paid' AND p.refunded > r.refunded, 'refund_missing_there', p.refunded::text),
+        -- Its webhook stated no time, and came late, in another month.
+        ('paid', p.paid_at IS NULL AND p.matched_at > r.at + interval '1 day' AND NOT p.reversed AND
+         paidonce.ledger_period(p.matched_at) <> paidonce.ledger_period(r.at) AND
+         (p.amount, p.currency, p.reference) = (coalesce(r.amount, p.amount), coalesce(r.currency, p.currency),
+                                                coalesce(r.reference, p.reference)), NULL, NULL),
         -- Webhooks report only what was collected, but an earlier file may have had the whole.
         ('not_collected', p.state = 'paid' AND NOT p.reversed AND paidonce.event_origin(p.paid_event) = 'file',
          'amount_differs', concat_ws(' ', p.amount, p.currency, 'paid')),

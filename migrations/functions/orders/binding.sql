@@ -98,7 +98,7 @@ DECLARE
                                                   p_currency text, p_paid_at timestamptz, p_may_wait boolean)';
     s record := paidonce.orders_sql(p_mapping);
     v_assignments text := paidonce.orders_assignments(p_mapping, quote_literal(p_mapping->>'paid'), 'set_paid');
-    v_may_move text := CASE WHEN paidonce.paying_may_change_total(p_mapping) THEN 'true'
+    v_may_move text := CASE WHEN paidonce.paying_touches_money(p_mapping) THEN 'true'
                             ELSE format('paidonce.table_rewrites_rows(%L)', s.table_name) END;
 BEGIN
     IF v_assignments IS NULL OR NOT paidonce.orders_have_unique_index(p_mapping) THEN
@@ -125,13 +125,13 @@ BEGIN
         || CASE WHEN p_mapping ? 'on_paid' THEN '' ELSE paidonce.order_confirm() END);
 END $bind$;
 
--- Whether the mapping itself may change an order's total or currency as it marks it paid. An expression may read any
--- column, and `set_paid` can only assign a column that it names.
-CREATE OR REPLACE FUNCTION paidonce.paying_may_change_total(p_mapping jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT p_mapping ?| '{amount_sql,currency_sql}' OR EXISTS (
-        SELECT FROM unnest('{amount_column,currency_column}'::text[]) setting
-        WHERE strpos(lower(replace(regexp_replace(p_mapping->>'set_paid', '\mpayment\.\w+', '', 'g'), '"', '')),
-                     lower(replace(p_mapping->>setting, '"', ''))) > 0)
+-- Whether marking an order paid may change its total or currency, or uses the payment's. An expression may read any
+-- column, and `set_paid` can only assign one that it names.
+CREATE OR REPLACE FUNCTION paidonce.paying_touches_money(p_mapping jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT p_mapping ?| '{amount_sql,currency_sql}' OR set_paid ~ '\mpayment\M(?!\.(id|time)\M)' OR
+           strpos(set_paid, lower(replace(p_mapping->>'amount_column', '"', ''))) > 0 OR
+           strpos(set_paid, lower(replace(p_mapping->>'currency_column', '"', ''))) > 0
+    FROM lower(replace(p_mapping->>'set_paid', '"', '')) set_paid
 $$;
 
 -- Whether an UPDATE may change columns that it does not assign. It is called IMMUTABLE so that the planner folds it

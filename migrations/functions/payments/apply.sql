@@ -5,12 +5,16 @@ CREATE OR REPLACE FUNCTION paidonce.payment_apply(event paidonce.event, stored p
 LANGUAGE plpgsql AS $$
 DECLARE
     payment paidonce.payments := paidonce.payment_merge(stored, event);
-    v_facts paidonce.payment_facts[] := paidonce.payment_read_facts(stored);
+    v_facts paidonce.payment_facts[];
     v_news paidonce.payment_facts[] := '{}';
     fact paidonce.payment_facts;
     known paidonce.payment_facts;
     refreshed record;
 BEGIN
+    IF stored.has_facts AND event.facts = '{refund}' AND event.item_id LIKE 'file/%' THEN
+        PERFORM paidonce.refund_pair_release(stored, event);
+    END IF;
+    v_facts := paidonce.payment_read_facts(stored);
     FOREACH fact IN ARRAY paidonce.event_facts(event) LOOP
         IF stored.has_facts THEN
             fact := paidonce.fact_pair(fact, v_facts, event);

@@ -68,6 +68,7 @@ RETURNS paidonce.movement[] LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     part record;
     movement paidonce.movement;
+    v_amount numeric;
     v_entries paidonce.movement[] := '{}';
 BEGIN
     FOR part IN
@@ -86,8 +87,10 @@ BEGIN
     LOOP
         FOREACH movement IN ARRAY coalesce(part.due, '{}') LOOP
             IF part.booked_at IS NOT NULL AND movement.amount <> 0 THEN
-                movement.amount := paidonce.amount_within(part.missing, movement.amount);
-                CONTINUE WHEN movement.amount = 0;
+                v_amount := paidonce.amount_within(part.missing, movement.amount);
+                CONTINUE WHEN v_amount = 0;
+                movement.refund_id := CASE WHEN v_amount = movement.amount THEN movement.refund_id END;
+                movement.amount := v_amount;
             END IF;
             v_entries := v_entries || movement;
             part.missing := part.missing - coalesce(movement.amount, 0);
@@ -114,10 +117,15 @@ BEGIN
     RETURN date_trunc('hour', v_utc) + date_part('minute', v_utc)::integer / 15 * interval '15 minutes';
 END $$;
 
+-- An operation without the number that a further entry about it has.
+CREATE OR REPLACE FUNCTION paidonce.ledger_first_operation(p_operation text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT regexp_replace(p_operation, '^(\w+):\d+', '\1')
+$$;
+
 -- What an entry of a payment adds up with: all that was paid, all that was refunded, or one movement of a dispute.
 CREATE OR REPLACE FUNCTION paidonce.ledger_line(p_kind text, p_operation text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN p_kind LIKE 'payment%' THEN 'paid' WHEN p_kind LIKE 'refund%' THEN 'refund'
-                ELSE regexp_replace(p_operation, '^(\w+):\d+', '\1') END
+                ELSE paidonce.ledger_first_operation(p_operation) END
 $$;
 
 -- Writes an entry of a payment, but for those of ordinary.sql. Returns false if it has no event, or its event has an

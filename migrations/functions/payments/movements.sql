@@ -1,6 +1,6 @@
 -- Movements: sums of money with a time, as the ledger has them or should have them. All of this is pure.
 
--- The movement that a fact stands for. p_amount is positive towards the shop.
+-- The movement that a fact stands for. p_amount is positive towards the shop. Only a whole refund has its id.
 CREATE OR REPLACE FUNCTION paidonce.movement_of(fact paidonce.payment_facts, p_amount numeric,
                                                 p_basis text DEFAULT 'reported')
 RETURNS paidonce.movement LANGUAGE plpgsql IMMUTABLE AS $$
@@ -12,7 +12,8 @@ BEGIN
     RETURN ROW(CASE WHEN fact.kind LIKE 'refund%' THEN 'refund' WHEN fact.kind LIKE 'chargeback%' THEN v_operation
                     ELSE 'paid' END,
                v_operation, fact.event_id, paidonce.fact_time(fact), p_amount, fact.currency, p_basis,
-               CASE WHEN fact.kind = 'refund' AND fact.is_own_id THEN fact.item_id END)::paidonce.movement;
+               CASE WHEN fact.kind = 'refund' AND fact.is_own_id AND p_amount = -fact.amount THEN fact.item_id END
+           )::paidonce.movement;
 END $$;
 
 -- What the movements of one line come to: in a currency, or in any if that is NULL.

@@ -53,12 +53,23 @@ BEGIN
         ORDER BY kind <> fact.kind, item_id <> reported_id LIMIT 1);
 END $$;
 
+-- Whether two reports may be of one movement although their ids differ.
+CREATE OR REPLACE FUNCTION paidonce.ids_may_be_of_one(fact paidonce.payment_facts, earlier paidonce.payment_facts)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE
+        WHEN earlier.is_own_id <> fact.is_own_id THEN true -- one of them had no id
+        WHEN earlier.origin = 'person' AND paidonce.fact_is_row(fact) THEN true -- the person made it up
+        -- Rows name disputes in their own way. What follows a colon tells a dispute's stages apart.
+        ELSE fact.kind <> 'refund' AND paidonce.fact_is_row(earlier) <> paidonce.fact_is_row(fact) AND
+             split_part(earlier.item_id, ':', 2) = split_part(fact.item_id, ':', 2) END
+$$;
+
 -- The nearest earlier report under another id that may be of the same money, but for those in p_taken; no row if there
 -- is none. Two that state times are the same within a week, and in doubt within a month. If one states no time they are
 -- the same, but in doubt if a webhook arrived more than a week from the other's time.
 --
--- What follows a colon in an id tells the stages of a dispute apart. Nobody looks at an API's row before it is booked,
--- so its chargeback is paired even with one of another amount, which is then shown as a conflict.
+-- Nobody looks at an API's row before it is booked, so its chargeback is paired even with one of another amount, which
+-- is then shown as a conflict.
 CREATE OR REPLACE FUNCTION paidonce.fact_lookalike(fact paidonce.payment_facts, p_facts paidonce.payment_facts[],
                                                    p_taken text[] DEFAULT '{}')
 RETURNS TABLE (item_id text, moved_at timestamptz, is_same boolean, is_in_doubt boolean) LANGUAGE sql IMMUTABLE AS $$
@@ -67,16 +78,58 @@ RETURNS TABLE (item_id text, moved_at timestamptz, is_same boolean, is_in_doubt 
                                      (fact.occurred_at IS NULL AND fact.origin = 'webhook'))
     FROM unnest(p_facts) other, LATERAL (
         SELECT other.occurred_at IS NOT NULL AND fact.occurred_at IS NOT NULL,
-               abs(date_part('epoch', paidonce.fact_time(other) - paidonce.fact_time(fact))) / 86400) _ (is_dated, days)
+               paidonce.days_between(paidonce.fact_time(other), paidonce.fact_time(fact))) _ (is_dated, days)
     WHERE kind = fact.kind AND kind <> 'refund_failed' AND item_id <> ALL (p_taken) AND (NOT is_dated OR days <= 31)
       AND ((amount = fact.amount AND currency = fact.currency) OR
            (kind = 'chargeback' AND 'api_list' IN (origin, fact.origin)))
-      AND (SELECT bool_and(reported_id = item_id AND ( -- it has no pair yet, and no report of it rules the fact out
-                      is_own_id <> fact.is_own_id OR (origin = 'person' AND paidonce.fact_is_row(fact)) OR
-                      (kind <> 'refund' AND paidonce.fact_is_row(report) <> paidonce.fact_is_row(fact) AND
-                       split_part(item_id, ':', 2) = split_part(fact.item_id, ':', 2))))
+      AND (SELECT bool_and(reported_id = item_id AND paidonce.ids_may_be_of_one(fact, report)) -- and it has no pair yet
            FROM unnest(p_facts) report WHERE (kind, item_id) = (other.kind, other.item_id))
     ORDER BY is_dated AND days > 7, amount <> fact.amount, days, item_id LIMIT 1
+$$;
+
+-- A refund's webhook may have been paired with the row of an equal refund some days away, for want of a nearer one. If
+-- the event is that nearer row, of another month, the pair comes apart, so that each refund keeps its own date.
+CREATE OR REPLACE FUNCTION paidonce.refund_pair_release(payment paidonce.payments, event paidonce.event) RETURNS void
+LANGUAGE sql AS $$
+    UPDATE paidonce.payment_facts SET item_id = reported_id
+    WHERE payment_id = payment.payment_id AND scope = payment.scope AND kind LIKE 'refund%' AND item_id = (
+        SELECT pair.item_id
+        FROM paidonce.payment_read_facts(payment) facts, paidonce.event_fact(event, 'refund') fact,
+             LATERAL (SELECT item_id, min(occurred_at) FILTER (WHERE is_own_id) AS named_at,
+                             min(occurred_at) FILTER (WHERE NOT is_own_id) AS listed_at
+                      FROM unnest(facts) WHERE (kind, amount, currency) = ('refund', fact.amount, fact.currency)
+                      GROUP BY item_id) pair
+        WHERE paidonce.days_between(named_at, fact.occurred_at) < least(paidonce.days_between(named_at, listed_at), 7)
+          AND paidonce.ledger_period(listed_at) <> paidonce.ledger_period(fact.occurred_at)
+          AND paidonce.fact_known_by_id(fact, facts) IS NULL
+          AND NOT EXISTS (SELECT FROM paidonce.fact_lookalike(fact, facts) WHERE is_same)
+        ORDER BY paidonce.days_between(named_at, fact.occurred_at) LIMIT 1)
+$$;
+
+-- For the recheck: the facts, with each refund paired anew that is more than a month from the one it was taken for.
+CREATE OR REPLACE FUNCTION paidonce.refunds_pair_anew(p_facts paidonce.payment_facts[])
+RETURNS paidonce.payment_facts[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    fact paidonce.payment_facts;
+    v_change jsonb;
+BEGIN
+    FOR fact IN
+        SELECT * FROM unnest(p_facts) second WHERE kind = 'refund' AND reported_id <> item_id AND 31 < (
+            SELECT min(paidonce.days_between(first.occurred_at, second.occurred_at)) FROM unnest(p_facts) first
+            WHERE (first.kind, first.reported_id) = ('refund', second.item_id))
+    LOOP
+        v_change := jsonb_build_object('item_id', coalesce(
+            (SELECT item_id FROM paidonce.fact_lookalike(fact, p_facts) WHERE is_same), fact.reported_id));
+        p_facts := ARRAY(SELECT CASE WHEN (reported_id, item_id) = (fact.reported_id, fact.item_id)
+                                     THEN jsonb_populate_record(other, v_change) ELSE other END
+                         FROM unnest(p_facts) other);
+    END LOOP;
+    RETURN p_facts;
+END $$;
+
+CREATE OR REPLACE FUNCTION paidonce.days_between(p_one timestamptz, p_other timestamptz) RETURNS double precision
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT abs(date_part('epoch', p_one - p_other)) / 86400
 $$;
 
 -- Whether it is from a row of an export or of an API's list.

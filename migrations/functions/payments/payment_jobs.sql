@@ -65,15 +65,17 @@ BEGIN
         ELSIF v_untold < 0 AND entry.amount < 0 THEN
             about.amount := -greatest(v_untold, entry.amount);
             v_untold := v_untold + about.amount;
+            IF 'refund_total' = ANY (totals.kinds) THEN
+                entry := paidonce.refund_rename_if_told(payment, entry);
+            END IF;
             v_done := paidonce.payment_emit(
-                payment, about, 'payment.refunded',
-                CASE WHEN 'refund_total' = ANY (totals.kinds) THEN paidonce.refund_job_item(payment, entry)
-                     ELSE entry.operation END,
-                jsonb_build_object('refund_id', entry.refund_id, 'refunded', v_refunded::text));
+                payment, about, 'payment.refunded', entry.operation,
+                jsonb_build_object('refund_id', CASE WHEN about.amount = -entry.amount THEN entry.refund_id END,
+                                   'refunded', v_refunded::text));
         END IF;
     END LOOP;
 
-    IF v_done IS NULL AND 'refund' = ANY (event.facts) THEN
+    IF 'refund' = ANY (event.facts) AND (v_done IS NULL OR 'refund_total' = ANY (totals.kinds)) THEN
         PERFORM paidonce.refund_job_name(payment, event);
     ELSIF v_untold IS NULL AND p_failed_id IS NOT NULL THEN -- of a refund that the shop was never told of
         about.amount := 0 * coalesce(event.amount, 0);
@@ -82,15 +84,18 @@ BEGIN
     RETURN true;
 END $$;
 
--- The entry's operation, unless refund_job_name has given that name to an earlier job.
-CREATE OR REPLACE FUNCTION paidonce.refund_job_item(payment paidonce.payments, entry paidonce.movement) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+-- A refund may have been taken for the money of a running total, and have its job by now. If it turns out to be money
+-- of its own, what the shop has yet to hear of is the total's. So the entry comes back under another name.
+CREATE OR REPLACE FUNCTION paidonce.refund_rename_if_told(payment paidonce.payments, entry paidonce.movement)
+RETURNS paidonce.movement LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_id text COLLATE "default" := CASE WHEN entry.refund_id IS NOT NULL
-                                        THEN paidonce.refund_job_id(payment, entry.operation) END;
+    v_id text COLLATE "default" := paidonce.refund_job_id(payment, paidonce.ledger_first_operation(entry.operation));
 BEGIN
-    RETURN entry.operation || CASE WHEN EXISTS (SELECT FROM paidonce.outbox_jobs WHERE id = v_id)
-                                   THEN ' ' || entry.event_id ELSE '' END;
+    IF EXISTS (SELECT FROM paidonce.outbox_jobs WHERE id = v_id) THEN
+        entry.operation := entry.operation || ' again';
+        entry.refund_id := NULL;
+    END IF;
+    RETURN entry;
 END $$;
 
 CREATE OR REPLACE FUNCTION paidonce.refund_job_id(payment paidonce.payments, p_item text) RETURNS text
@@ -128,9 +133,19 @@ BEGIN
         END LOOP;
     END IF;
     PERFORM paidonce.payment_emit(payment, about, 'payment.refund_failed', coalesce(p_failed_id, p_operation),
-                                  jsonb_build_object('refund_id', p_failed_id, 'refunded', p_refunded::text))
+                                  jsonb_build_object('refund_id', paidonce.refund_own_id(payment, p_failed_id),
+                                                     'refunded', p_refunded::text))
     WHERE about.amount > 0 OR p_failed_id IS NOT NULL;
 END $$;
+
+-- The id by which the shop knows a refund; NULL for one that only an export without ids, or a total, has reported.
+CREATE OR REPLACE FUNCTION paidonce.refund_own_id(payment paidonce.payments, p_item_id text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT reported_id FROM paidonce.payment_facts
+    WHERE payment_id = payment.payment_id AND scope = payment.scope AND item_id = p_item_id AND is_own_id
+      AND (kind = 'refund' OR (kind = 'refund_failed' AND origin <> 'person'))
+    ORDER BY place LIMIT 1
+$$;
 
 -- A running total has outrun the event of its refund. A job that still waits for the refund's id, and that no handler
 -- has seen, becomes the one that this event would have made.

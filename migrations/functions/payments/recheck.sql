@@ -132,6 +132,7 @@ BEGIN
             v_facts := v_facts || paidonce.fact_pair(fact, v_old, event);
         END LOOP;
     END LOOP;
+    v_facts := paidonce.refunds_pair_anew(v_facts);
     DELETE FROM paidonce.payment_facts WHERE payment_id = payment.payment_id AND scope = payment.scope;
     RETURN ARRAY(SELECT jsonb_populate_record(v_facts[i], '{"place": null}') FROM generate_subscripts(v_facts, 1) i
                  ORDER BY array_position(v_old_events, (v_facts[i]).event_id), i);

@@ -1,4 +1,4 @@
--- The one way in which a payment changes: from its facts to its totals, its ledger, its jobs and its order.
+-- From a payment's facts to its totals, its ledger, its jobs and its order.
 
 -- Draws every consequence of what is known of a locked payment, and saves it. Receiving, the poller, `attach` and the
 -- recheck all end here.

@@ -34,8 +34,9 @@ BEGIN
     RETURN totals;
 END $$;
 
--- The money that went out. The best witnesses speak first, and each later one moves only what is not yet explained:
--- refunds that state their time, then running totals that do, then the rest as they arrived.
+-- The money that went out, in the order of time; what states no time comes last. Each report moves only what is not yet
+-- explained. A refund is new money unless there is no room for that: then an earlier total has had it, and its own
+-- event was stamped later. Since that is often so by some seconds, refunds get a start of five minutes.
 CREATE OR REPLACE FUNCTION paidonce.refunds_issued(p_facts paidonce.payment_facts[], p_currency text)
 RETURNS paidonce.movement[] LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -43,19 +44,22 @@ DECLARE
     v_movements paidonce.movement[] := '{}';
     v_itemised numeric := 0;
     v_explained numeric := 0;
+    v_room numeric := 0;
     v_stated numeric;
 BEGIN
     IF cardinality(p_facts) > 1 THEN
+        v_room := paidonce.refunds_room(p_facts, p_currency);
         p_facts := ARRAY(SELECT stated FROM unnest(p_facts) stated
-                         ORDER BY CASE WHEN occurred_at IS NOT NULL THEN kind END, occurred_at, received_at, amount);
+                         ORDER BY occurred_at - CASE kind WHEN 'refund' THEN interval '5 minutes' ELSE '0' END,
+                                  received_at, amount);
     END IF;
     FOREACH fact IN ARRAY p_facts LOOP
         CONTINUE WHEN fact.kind = 'refund_failed' OR (fact.currency = p_currency) IS NOT TRUE;
+        v_stated := fact.amount;
         IF fact.kind = 'refund' THEN
+            v_stated := fact.amount + CASE WHEN fact.occurred_at IS NOT NULL AND v_explained - v_itemised <= v_room
+                                           THEN v_explained ELSE v_itemised END;
             v_itemised := v_itemised + fact.amount;
-            v_stated := v_itemised;
-        ELSE
-            v_stated := paidonce.refund_total_explains(p_facts, fact);
         END IF;
         IF v_stated > v_explained THEN
             v_movements := v_movements || paidonce.movement_of(fact, v_explained - v_stated);
@@ -65,15 +69,15 @@ BEGIN
     RETURN v_movements;
 END $$;
 
--- What a running total and the refunds after it come to, up to the highest total. A refund's own event may be stamped a
--- little later than the total that includes it.
-CREATE OR REPLACE FUNCTION paidonce.refund_total_explains(p_facts paidonce.payment_facts[],
-                                                          total paidonce.payment_facts)
-RETURNS numeric LANGUAGE plpgsql IMMUTABLE AS $$
+-- How much can have gone out besides the refunds that state their time. A failure stands for its refund.
+CREATE OR REPLACE FUNCTION paidonce.refunds_room(p_facts paidonce.payment_facts[], p_currency text) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RETURN (SELECT least(max(amount) FILTER (WHERE kind = 'refund_total'), total.amount + coalesce(sum(amount) FILTER (
-                WHERE kind = 'refund' AND occurred_at > total.occurred_at + interval '5 minutes'), 0))
-            FROM unnest(p_facts) WHERE currency = total.currency AND occurred_at IS NOT NULL);
+    RETURN (SELECT greatest(max(amount) FILTER (WHERE kind = 'refund_total'),
+                            sum(amount) FILTER (WHERE kind = 'refund' OR (
+                                kind = 'refund_failed' AND (paidonce.facts_find(p_facts, 'refund', item_id)) IS NULL)))
+                   - coalesce(sum(amount) FILTER (WHERE kind = 'refund' AND occurred_at IS NOT NULL), 0)
+            FROM unnest(p_facts) WHERE currency = p_currency);
 END $$;
 
 -- The money that came back. A refund that is known only by its failure can have gone out only within a running total.
