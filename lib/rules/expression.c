@@ -18,7 +18,7 @@ const char *subject_hash(const struct subject *subject) {
 
 static bool is_present(const struct term *term, const struct subject *subject) {
     if (term->kind == TERM_COLUMN)
-        return *term_in_row(term, *subject->view.row) != '\0';
+        return subject->view.row != NULL && *term_in_row(term, *subject->view.row) != '\0';
     if (term->kind == TERM_POINTER)
         return view_select(subject->view, term->text).count > 0;
     return term->kind != TERM_SIGNED_ID || subject->signed_id != NULL;

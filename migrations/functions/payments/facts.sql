@@ -88,25 +88,33 @@ RETURNS paidonce.payment_facts LANGUAGE sql STABLE AS $$
 $$;
 
 -- Stores those of a payment's facts that are new, unless its row says it all. Returns whether it stored any.
-CREATE OR REPLACE FUNCTION paidonce.payment_save_facts(payment paidonce.payments, p_facts paidonce.payment_facts[])
-RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION paidonce.payment_save_facts(payment paidonce.payments, p_facts paidonce.payment_facts[],
+                                                       p_kinds text[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF p_kinds <@ '{paid}' AND paidonce.payment_row_says_it_all(payment, p_facts) THEN
+        RETURN false;
+    END IF;
+    INSERT INTO paidonce.payment_facts
+    SELECT payment_id, scope, kind, item_id, event_id, occurred_at, amount, currency, ordinality, origin,
+           received_at, reported_id, is_own_id
+    FROM unnest(p_facts) WITH ORDINALITY WHERE place IS NULL;
+    RETURN FOUND;
+END $$;
+
+-- Whether these reports of a payment as paid are unsaved, of one origin, and all of the money that its row has.
+CREATE OR REPLACE FUNCTION paidonce.payment_row_says_it_all(payment paidonce.payments,
+                                                            p_facts paidonce.payment_facts[])
+RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     fact paidonce.payment_facts;
-    v_is_needed boolean := false;
 BEGIN
     FOREACH fact IN ARRAY p_facts LOOP
-        v_is_needed := fact.place IS NOT NULL OR fact.kind <> 'paid' OR
-                       fact.origin NOT IN ('order', (p_facts[1]).origin) OR
-                       fact.amount <> payment.amount OR fact.currency <> payment.currency;
-        EXIT WHEN v_is_needed;
+        IF fact.place IS NOT NULL OR fact.origin NOT IN ('order', (p_facts[1]).origin) OR
+           fact.amount <> payment.amount OR fact.currency <> payment.currency THEN
+            RETURN false;
+        END IF;
     END LOOP;
-    IF v_is_needed THEN
-        INSERT INTO paidonce.payment_facts
-        SELECT payment_id, scope, kind, item_id, event_id, occurred_at, amount, currency, ordinality, origin,
-               received_at, reported_id, is_own_id
-        FROM unnest(p_facts) WITH ORDINALITY WHERE place IS NULL;
-    END IF;
-    RETURN FOUND AND v_is_needed IS TRUE;
+    RETURN true;
 END $$;
 
 -- The first of the facts that are of this kind and about this item, or the first that states an amount; else NULL.

@@ -55,7 +55,8 @@ BEGIN
         IF v_untold IS NULL OR entry.currency <> about.currency THEN -- those of one currency stand together
             about.currency := entry.currency;
             v_untold := paidonce.movements_sum(p_entries, 'refund', entry.currency);
-            v_refunded := -paidonce.movements_sum(totals.movements, 'refund', entry.currency);
+            v_refunded := CASE WHEN entry.currency = totals.currency THEN totals.refunded
+                               ELSE -paidonce.movements_sum(totals.movements, 'refund', entry.currency) END;
         END IF;
         about.event_id := entry.event_id;
         IF v_untold > 0 THEN

@@ -35,7 +35,7 @@ BEGIN
         payment := paidonce.payment_take_totals(payment, totals);
     END IF;
 
-    payment.has_facts := paidonce.payment_save_facts(payment, p_facts) OR payment.has_facts;
+    payment.has_facts := paidonce.payment_save_facts(payment, p_facts, totals.kinds) OR payment.has_facts;
     v_entries := paidonce.ledger_book_differences(payment, event, totals.movements);
     IF payment.account IS NOT NULL THEN
         payment.credited_through := paidonce.account_credit_payment(payment);
