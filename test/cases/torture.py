@@ -41,7 +41,7 @@ def test_build_that_answers_before_the_commit_is_caught(shop):
 def test_build_that_forgets_what_it_has_booked_is_caught(shop):
     build = mutant(shop, ("migrations/0003_ledger.sql", "UNIQUE (subject, scope, operation)", "UNIQUE (subject, scope, operation, event_id)"),
                    ("migrations/functions/payments/ordinary.sql", "AND NOT paidonce.watch_only()", "AND false"),
-                   ("migrations/functions/payments/ledger.sql", "AND scope = payment.scope AND account IS NULL;", "AND false;"),
+                   ("migrations/functions/payments/ledger.sql", "AND account IS NULL);", "AND false);"),
                    ("migrations/functions/payments/ledger.sql", "24), p_number)", "24), random())"))
     violations = campaign(shop, 300, 3, 1, build)[1]
     assert any(violation.startswith("not booked once") for violation in violations), violations[:5]
