@@ -1,5 +1,6 @@
 /* paidonce-console.fcgi */
 #include "console/console.h"
+#include "base/memory.h"
 #include "cli/serve.h"
 
 static const struct usage usage = {
@@ -13,6 +14,7 @@ static const struct usage usage = {
 
 int main(int argc, char **argv) {
     (void)argc;
+    memory_keep_private();
     struct site site = {.use = CONFIG_WITHOUT_SECRETS};
     return serve_main(argv, &usage, &site, console_answer, &site);
 }

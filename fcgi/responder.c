@@ -1,5 +1,6 @@
 /* paidonce.fcgi */
 #include "http/responder.h"
+#include "base/memory.h"
 #include "cli/serve.h"
 
 static const struct usage usage = {
@@ -11,6 +12,7 @@ static const struct usage usage = {
 
 int main(int argc, char **argv) {
     (void)argc;
+    memory_keep_private();
     struct responder responder = {.site.use = CONFIG_WITH_SECRETS};
     return serve_main(argv, &usage, &responder.site, responder_answer, &responder);
 }

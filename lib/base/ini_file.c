@@ -11,6 +11,11 @@ struct parser {
     struct ini_file *file;
 };
 
+static bool is_plain_setting(const char *line) {
+    size_t word = strspn(line, "abcdefghijklmnopqrstuvwxyz_"), gap = strspn(line + word, " \t");
+    return gap > 0 && line[word + gap] == '=';
+}
+
 /* Each of the next three returns what is wrong with the line, or NULL. */
 
 static const char *open_section(struct parser *parser, struct span line) {
@@ -44,7 +49,8 @@ static const char *add_entry(struct parser *parser, struct span line) {
     *ARENA_PUSH(parser->arena, parser->file->items[parser->file->count - 1].entries) =
         (struct ini_entry){.key = text_lowered(parser->arena, key),
                            .value = text_trim(span_of(sign + 1)).data,
-                           .line = parser->line};
+                           .line = parser->line,
+                           .is_plain = is_plain_setting(text)};
     return NULL;
 }
 

@@ -12,6 +12,7 @@ struct ini_entry {
     const char *key; /* in lower case */
     const char *value;
     int line;
+    bool is_plain; /* written as `word = ...`, so the key is no part of a secret gone astray */
 };
 
 struct ini_section {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 struct arena_block {
     struct arena_block *next;
@@ -22,6 +23,10 @@ void *memory_must(void *allocated) {
 void memory_check(void) {
     if (errno == ENOMEM)
         memory_must(NULL);
+}
+
+void memory_keep_private(void) {
+    prctl(PR_SET_DUMPABLE, 0);
 }
 
 void *arena_alloc(struct arena *arena, size_t size) {

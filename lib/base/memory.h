@@ -14,6 +14,10 @@ __attribute__((returns_nonnull)) void *memory_must(void *allocated);
 /* Aborts if errno is ENOMEM: for after a library call that would pass that off as bad input. */
 void memory_check(void);
 
+/* Has the kernel write no core file of this process and its forks, whose memory holds secrets and
+ * buyers' data. Every program starts with this. A handler that it runs is not affected. */
+void memory_keep_private(void);
+
 /* Owns many allocations that end together: a configuration's, a request's. Starts as {0}. */
 struct arena {
     struct arena_block *blocks;

@@ -3,9 +3,11 @@
 #include "base/file.h"
 #include "base/timestamp.h"
 
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char *unquoted(struct arena *arena, const char *value) {
     size_t size = strlen(value);
@@ -27,8 +29,7 @@ static bool refuse_unknown(const struct ini_section *section, struct ini_entry e
     struct buffer known = {0};
     for (const struct setting *setting = table; setting->key != NULL; setting++)
         buffer_printf(&known, "%s%s", known.size ? ", " : "", setting->key);
-    /* The tail of a secret that was wrapped onto its own line looks like a key. */
-    if (strlen(entry.key) > 32 || entry.value[strspn(entry.value, "=")] == '\0')
+    if (!entry.is_plain)
         entry.key = NULL;
     error_set(err, CAUSE_CONFIG, "unknown setting; this section takes %s", buffer_text(&known));
     ini_locate_entry(err, section, &entry);
@@ -110,6 +111,17 @@ bool settings_read_file(const struct settings_context *context, const char *path
     if (!ok)
         err->cause = CAUSE_CONFIG;
     return ok;
+}
+
+bool settings_read_named_file(const struct settings_context *context, const char *value,
+                              const char **path, struct span *text, struct error *err) {
+    if (!setting_path(context, value, path, err))
+        return false;
+    if (settings_read_file(context, *path, text, err))
+        return true;
+    if (access(*path, F_OK) != 0)
+        error_set(err, CAUSE_CONFIG, "names no file that can be read (%s)", strerror(errno));
+    return false;
 }
 
 bool setting_text(const struct settings_context *context, const char *value, void *target,

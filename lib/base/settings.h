@@ -52,6 +52,11 @@ bool settings_choose(const char *value, const char *const *names, size_t count, 
 bool settings_read_file(const struct settings_context *context, const char *path, struct span *text,
                         struct error *err);
 
+/* The same for the file that a setting's value names. An error quotes the value only if that file
+ * exists, since it may be a secret under the wrong key. */
+bool settings_read_named_file(const struct settings_context *context, const char *value,
+                              const char **path, struct span *text, struct error *err);
+
 /* Readers, each with the type of its target. */
 setting_reader setting_text;       /* const char *; NULL if empty */
 setting_reader setting_path;       /* const char *, made absolute */

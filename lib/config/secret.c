@@ -31,8 +31,8 @@ bool secret_from_file(const struct settings_context *context, const char *value,
     const char *path;
     struct span text;
     return context->without_secrets ||
-           (setting_path(context, value, &path, err) &&
-            settings_read_file(context, path, &text, err) && add(context, text, target, err));
+           (settings_read_named_file(context, value, &path, &text, err) &&
+            add(context, text, target, err));
 }
 
 bool secret_from_environment(const struct settings_context *context, const char *value,

@@ -24,8 +24,7 @@ static bool read_provider(const struct settings_context *context, const char *va
                     "is neither built in (see `paidonce providers`) nor a path such as acme.ini");
     const char *path;
     struct span text;
-    return setting_path(context, value, &path, err) &&
-           settings_read_file(context, path, &text, err) &&
+    return settings_read_named_file(context, value, &path, &text, err) &&
            provider_parse(context->arena, path, text, target, err);
 }
 

@@ -56,7 +56,7 @@ static void send_failure(struct visit *visit, const struct error *err) {
         log_failure(visit, err);
         status = unavailable;
         json_add_boolean(visit->data, "of_database", err->cause != CAUSE_CONFIG);
-        if (error_is_outage(err))
+        if (err->cause == CAUSE_DB_DOWN)
             message = "The database cannot be reached, so nothing can be said of this.";
     }
     json_add_text(visit->data, "title", status + sizeof "404");
@@ -78,7 +78,8 @@ static bool read_page(struct visit *visit, const struct page *page, struct error
     if (page->needs == PAGE_CONNECTS_ITSELF)
         return page->read(visit, err);
     if (!db_begin(visit->db, DB_SNAPSHOT, err)) {
-        db_set_deadline(visit->db, clock_ms()); /* so that it does not wait a second time */
+        if (err->cause != CAUSE_DB_SCHEMA) /* so that it does not wait a second time */
+            db_set_deadline(visit->db, clock_ms());
         page->read(visit, &(struct error){0});
         db_set_deadline(visit->db, 0);
         return false;
@@ -111,6 +112,8 @@ static bool send_page(struct visit *visit, const char *name, const char *status,
             return false;
         log_failure(visit, err);
         json_add_boolean(visit->data, "outage", true);
+        json_add_boolean(visit->data, "refused",
+                         err->cause == CAUSE_DB_SCHEMA || err->cause == CAUSE_DB_REFUSED);
         status = unavailable;
     }
     html_send(visit->exchange, status, page->name, visit->data);

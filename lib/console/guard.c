@@ -14,14 +14,20 @@ static bool is_tls(const struct exchange *exchange) {
     return text_equal(https, "on") || text_equal(https, "ON") || text_equal(https, "1");
 }
 
+/* A proxy on this machine makes every visitor look local. */
+static bool is_local(const struct exchange *exchange) {
+    return is_loopback(exchange_variable(exchange, "REMOTE_ADDR")) &&
+           !text_equal(exchange_variable(exchange, "HTTP_X_FORWARDED_PROTO"), "http");
+}
+
 const char *guard_login(const struct exchange *exchange) {
+    if (!is_tls(exchange) && !is_local(exchange))
+        return "Use https to open the console.";
     const char *user = exchange_variable(exchange, "REMOTE_USER");
     if (user == NULL || *user == '\0')
         return "The web server has not logged anyone in. It must ask for a password at this "
-               "address.";
-    return is_tls(exchange) || is_loopback(exchange_variable(exchange, "REMOTE_ADDR"))
-               ? NULL
-               : "Use https to open the console.";
+               "address, over https.";
+    return NULL;
 }
 
 static bool is_own_origin(const struct exchange *exchange, const char *origin) {

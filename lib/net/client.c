@@ -5,6 +5,7 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct download {
     struct buffer body;
@@ -96,6 +97,8 @@ bool client_call(struct arena *arena, const struct client_request *request,
     read_answer(curl, arena, answer);
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
+    /* The message quotes the host, which a password with an unescaped / or @ runs into. */
+    bool may_quote = *message != '\0' && strchr(request->url, '@') == NULL;
     return answer->failure == CLIENT_ANSWERED ||
-           FAIL(err, CAUSE_NETWORK, "%s", *message ? message : curl_easy_strerror(code));
+           FAIL(err, CAUSE_NETWORK, "%s", may_quote ? message : curl_easy_strerror(code));
 }

@@ -31,7 +31,7 @@ void check_database(const struct config *config, struct db *db, struct findings 
     if (!db_begin(db, DB_WRITE, &err)) {
         bool of_schema = err.cause == CAUSE_DB_SCHEMA;
         findings_add(findings, LEVEL_FAILURE, of_schema ? "schema" : "database",
-                     of_schema ? "run `paidonce migrate`"
+                     of_schema ? "run `paidonce migrate`, or correct mode or schema in [database]"
                                : "start PostgreSQL, or correct [database] url",
                      "%s", err.detail);
         return;

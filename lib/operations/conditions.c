@@ -10,6 +10,9 @@
 static const struct trouble_kind conditions[] = {
     {"database_down", "Start PostgreSQL, or mend the set-up. Verified requests are kept meanwhile.",
      "paidonce check", "setup"},
+    {"schema_unusable",
+     "Correct [database] in this program's configuration, or its role's rights, or migrate.",
+     "paidonce check", "setup"},
     {"database_unwritable", "Let the database take writes. Verified requests are kept meanwhile.",
      "paidonce check", "setup"},
     {"poller_stopped", "Start paidonce-outbox, from cron or as a service.", "paidonce check",
@@ -271,6 +274,8 @@ struct troubles conditions_assess(struct assessing assessing, struct json_object
     struct assessment assessment = {assessing, status, {0}};
     if (read_status(assessing, status, err))
         assess_poller(&assessment);
+    else if (err->cause == CAUSE_DB_SCHEMA || err->cause == CAUSE_DB_REFUSED)
+        add(&assessment, "schema_unusable", SEVERITY_OUTAGE, NULL, err->detail);
     else
         add(&assessment, "database_down", SEVERITY_OUTAGE, NULL, "the database cannot be read")
             ->cause = arena_text(assessing.arena, err->detail);
@@ -285,6 +290,7 @@ struct troubles conditions_assess(struct assessing assessing, struct json_object
 bool conditions_hidden(struct troubles troubles, const char *condition) {
     static const char *local[] = {"rejected_signatures", "unavailable", "bad_notices",
                                   "old_spool_files"};
-    return troubles.count > 0 && text_equal(troubles.items[0].kind->name, "database_down") &&
+    const char *first = troubles.count > 0 ? troubles.items[0].kind->name : NULL;
+    return (text_equal(first, "database_down") || text_equal(first, "schema_unusable")) &&
            !words_contain((struct words){local, COUNT(local)}, condition);
 }

@@ -19,18 +19,31 @@ static struct words split_list(struct arena *arena, const char *text) {
     return list;
 }
 
+/* An unescaped / or @ ends a password early, and a ; or , separates no settings. libpq then takes
+ * the rest for the host, the port or the database, all of which its messages quote. */
+static bool may_hold_password(const PQconninfoOption *option) {
+    const char *keyword = option->keyword, *value = option->val;
+    if (value == NULL || *option->dispchar == '*' || text_equal(keyword, "options"))
+        return false;
+    if (text_equal(keyword, "port"))
+        return value[strspn(value, "0123456789,")] != '\0';
+    return strpbrk(value, text_equal(keyword, "user") ? "=:" : "=@") != NULL;
+}
+
 bool servers_parse(struct arena *arena, const char *url, struct servers *servers) {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     if (options == NULL)
         return false;
     *servers = (struct servers){.url = url, .count = 1};
-    for (const PQconninfoOption *option = options; option->keyword != NULL; option++)
+    for (const PQconninfoOption *option = options; option->keyword != NULL; option++) {
+        servers->is_misread |= may_hold_password(option);
         for (int i = 0; i < ADDRESS_LISTS; i++)
             if (option->val != NULL && strcmp(option->keyword, list_keywords[i]) == 0) {
                 servers->lists[i] = split_list(arena, option->val);
                 if (servers->lists[i].count > servers->count)
                     servers->count = servers->lists[i].count;
             }
+    }
     PQconninfoFree(options);
     return true;
 }
@@ -83,7 +96,11 @@ static PGconn *connect_one(const struct servers *servers, size_t index, int64_t 
 
     if (status == PGRES_POLLING_OK && PQsetnonblocking(connection, true) == 0)
         return connection;
-    if (status == PGRES_POLLING_FAILED)
+    if (servers->is_misread)
+        error_set(err, CAUSE_DB_DOWN,
+                  "PostgreSQL is unavailable, and [database] url seems to be misspelled: in a "
+                  "password, write / as %%2F, @ as %%40 and %% as %%25");
+    else if (status == PGRES_POLLING_FAILED)
         connection_error(connection, err);
     else
         error_set(err, CAUSE_DB_TIMEOUT, "PostgreSQL did not accept a connection in time");

@@ -14,6 +14,7 @@ struct servers {
     const char *url;
     size_t count, first;
     struct words lists[ADDRESS_LISTS];
+    bool is_misread; /* a part of the password may have been taken for the host or the like */
 };
 
 /* False if libpq cannot parse the url. Its own message is withheld, as it may quote the password.

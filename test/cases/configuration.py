@@ -1,9 +1,15 @@
 """The configuration as people save it, and as they get it wrong."""
+import os
 import re
+import resource
 import shutil
+import signal
 import subprocess
+from urllib.parse import quote
 
-from rig import BUILD, ORDERS_SECTION, ROOT, same
+import pytest
+
+from rig import BUILD, ORDERS_SECTION, RELEASE_BUILD, ROOT, process_state, same, wait_until
 from senders import SECRETS, qvard
 
 SOURCE = f"[source qvard]\nprovider = qvard\nsecret = {SECRETS['qvard']}\n"
@@ -95,3 +101,40 @@ def test_every_command_explains_itself(shop):
         assert "unknown option --nonsense" in shop.cli(command, "--nonsense", expect=2)
         same(shop.cli(command, "--version"), shop.cli("--version"), "version")
     assert "unknown command" in shop.cli("nonsense", expect=2)
+
+
+def test_secret_in_the_wrong_place_is_never_printed(shop):
+    shop.open("qvard", serve=False)
+    good = shop.config.read_text()
+    here = shop.postgres.dir
+    texts = [re.sub("url = .*", f"url = {url}", good) for url in (
+        f"postgresql://shop:hunter2/x@localhost/shop?host={here}", f"postgresql://shop:5432/hunter2@localhost/shop?host={here}&user=shop",
+        f"postgresql://shop:x@{quote(str(here), safe='')}hunter2@localhost/shop", f"postgresql://shop:hunter2/shop?host={here}",
+        shop.postgres.url("shop&password=hunter2"), shop.postgres.url("shop", "shop%3Ahunter2"),
+        f"host={here} user= password=hunter2", f"host={here};password=hunter2")]
+    texts += [f"{good}[source more]\n{line}\n" for line in (
+        "secret_file = hunter2", "api_key_file = a/hunter2", "secret_env = hunter2", "provider = SG.hunter2", "api_url = hunter2", "window = hunter2",
+        "secret hunter2", "secret hunter2=x", "api_key hunter:2", "hunter:2", "hunter=2", "secret hunter = 2", "webhook_secret = hunter2")]
+    for text in texts:
+        shop.config.write_text(text)
+        said = shop.cli("check", expect=(1, 2)) + shop.run("paidonce-outbox", expect=(1, 2)).stderr.decode()
+        assert "hunter" not in said and re.search(r"\[database\] url|paidonce.ini:\d+", said), said
+
+
+def test_crash_leaves_no_core_file(shop):
+    shop.open("qvard", serve=False).start_pool(0)
+
+    def crash(*argv, stdin=shop.listener):
+        process = shop.spawn(*argv, stdin=stdin, cwd=shop.dir, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (largest, largest)))
+        wait_until(lambda: process_state(process.pid) == "S", "the program to wait")
+        process.send_signal(signal.SIGABRT)
+        ending = os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT).si_code
+        process.wait()
+        return ending
+
+    largest = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    if crash("sleep", "50") != os.CLD_DUMPED:
+        pytest.skip("this machine writes no core files")
+    same([crash(RELEASE_BUILD / "paidonce.fcgi"), crash(RELEASE_BUILD / "paidonce-console.fcgi"),
+          crash(RELEASE_BUILD / "paidonce-outbox", "--follow"),
+          crash(RELEASE_BUILD / "paidonce", "verify", "qvard", stdin=subprocess.PIPE)], [os.CLD_KILLED] * 4, "how they ended")

@@ -37,8 +37,9 @@ def _prepare(shop):
 
 def test_support_finds_an_order_and_downloads_the_ledger(shop):
     _prepare(shop)
-    with web.lighttpd(shop, web.shipped(shop, "servers/console-lighttpd.conf")), contextlib.closing(Browser(shop)) as browser:
-        same(shop.request("", method="GET", prefix="/console")[0], 401, "without a login")
+    real_ip = 'server.modules += ("mod_extforward")\nextforward.headers = ("X-Real-IP")\nextforward.forwarder = ("127.0.0.1" => "trust")\n'
+    with web.lighttpd(shop, real_ip + web.shipped(shop, "servers/console-lighttpd.conf")), contextlib.closing(Browser(shop)) as browser:
+        web.asks_for_a_password_only_in_private(shop, "/console")
         browser.open(f"http://owner:example@127.0.0.1:{shop.port}/console")
         browser.await_text("Something needs a look")
         same(browser.value("getComputedStyle(document.querySelector('header')).display"), "flex", "the style, under the policy")
@@ -69,6 +70,7 @@ def test_apaches_recipe_asks_for_a_login(shop):
     _prepare(shop)
     web.hand_over(shop.dir)
     with web.apache(shop, ["cgid", *web.LOGIN_MODULES], web.shipped(shop, "servers/console-apache.conf")):
+        web.asks_for_a_password_only_in_private(shop, "/console")
         answers = [shop.request("?page=ledger", headers={"Authorization": "Basic " + base64.b64encode(login).decode()}, method="GET", prefix="/console")
                    for login in (b"owner:wrong", b"owner:example")]
     same([(status, b"evt_" in body) for status, _, body in answers], [(401, False), (200, True)], "answers")
@@ -78,7 +80,8 @@ def test_no_login_or_no_tls_gets_no_data(shop):
     _prepare(shop)
     for page in PAGES:
         for variables in ({"REMOTE_USER": ""}, {"REMOTE_USER": "", "HTTP_REMOTE_USER": "owner", "HTTPS": "on"},
-                          {"REMOTE_ADDR": "192.0.2.1"}, {"REMOTE_ADDR": "192.0.2.1", "HTTPS": "off", "HTTP_X_FORWARDED_PROTO": "https"}):
+                          {"HTTP_X_FORWARDED_PROTO": "http"}, {"REMOTE_ADDR": "192.0.2.1"},
+                          {"REMOTE_ADDR": "192.0.2.1", "HTTPS": "off", "HTTP_X_FORWARDED_PROTO": "https"}):
             status, body = ask(shop, page, **variables)
             assert status == 403 and "o1" not in body and "evt_" not in body, (page, variables)
         same(ask(shop, page, REMOTE_ADDR="192.0.2.1", HTTPS="on")[0], 200, page)
@@ -147,6 +150,16 @@ def test_overview_is_green_only_when_all_is_well(shop):
         assert "wait in the spool: 1" in page and "unknown" in page and "Nothing has been booked" not in page
         assert "waits in the spool" in read(shop, "page=search&q=spooled-2")
     assert "waits in the spool" in read(shop, "page=search&q=pi_2") and "waits in the spool" in shop.cli("show", "pi_2", expect=1)
+
+
+def test_console_that_is_set_up_wrongly_says_so_and_blames_no_outage(shop):
+    shop.open("qvard", serve=False)
+    good = shop.config.read_text()
+    for old, new, said in (("[database]", "[database]\nmode = test", "installed in live mode"), ("[database]", "[database]\nschema = other", "migrate"),
+                           ("//shop@", f"//{new_role(shop, 'ungranted')}@", "permission denied")):
+        shop.config.write_text(good.replace(old, new))
+        for page in (read(shop, ""), read(shop, "page=jobs"), shop.cli("status", expect=1)):
+            assert said in page and not re.search("is down|be reached|Start PostgreSQL", page), page
 
 
 def test_stopped_service_is_missed_at_once(shop):

@@ -99,6 +99,17 @@ def cron(home, user=None):
     return output("sh", "-c", "exec 2>&1; " + line, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}, user=user if os.geteuid() == 0 else None, cwd="/")
 
 
+EARLIER_LOGIN = """AuthUserFile "HOME/paidonce.htpasswd"
+AuthType Basic
+AuthName paidonce
+Require valid-user
+
+Options +ExecCGI -Indexes
+AddHandler cgi-script .fcgi
+DirectoryIndex paidonce-console.fcgi
+"""
+
+
 def hosted(shop, modules, directives="", home=None, user="www-data"):
     home = home or shop.dir
     paid = unpack(shop, home)
@@ -111,6 +122,10 @@ def hosted(shop, modules, directives="", home=None, user="www-data"):
     directives += f"\n<Directory {home}>\nAllowOverride All\n</Directory>"
     with web.apache(shop, [*modules, "rewrite", "dir", *web.LOGIN_MODULES], directives, home / "public_html"):
         same([shop.send(paid), shop.send(paid), shop.request("health", method="GET")[0]], ["applied", "duplicate", 200], "answers")
+        web.asks_for_a_password_only_in_private(shop, "/paidonce-console/")
+        (home / "public_html/paidonce-console/.htaccess").write_text(EARLIER_LOGIN.replace("HOME", str(home)))
+        same(cron(home, user), "", "the mail of the run that finds an earlier release's login")
+        web.asks_for_a_password_only_in_private(shop, "/paidonce-console/")
         password = (home / "paidonce-login.txt").read_text().split()[-1]
         login = {"Authorization": "Basic " + base64.b64encode(f"owner:{password}".encode()).decode()}
         refused, shown = [shop.request("?page=setup", headers=headers, method="GET", prefix="/paidonce-console/") for headers in ({}, login)]

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from rig import BUILD, ROOT, free_port, listening, tool, wait_until
+from rig import BUILD, ROOT, free_port, listening, same, tool, wait_until
 
 
 def shipped(shop, name):
@@ -53,7 +53,7 @@ def apache(shop, modules, recipe, root=None):
     (shop.dir / "www").mkdir(exist_ok=True)
     loads = "".join(f"LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so\n"
                     for name in ["mpm_event", "authz_core", "alias", "env", "mime", *modules])
-    extra = {"cgid": "ScriptSock cgid.sock\n", "fcgid": "FcgidIPCDir ipc\nFcgidProcessTableFile shm\n"}
+    extra = {"cgid": "ScriptSock cgid.sock\n", "fcgid": "FcgidIPCDir ipc\nFcgidProcessTableFile shm\n", "remoteip": "RemoteIPHeader X-Real-IP\n"}
     with serving(shop, "apache.conf", f"{loads}ServerName localhost\nListen 127.0.0.1:@PORT@\nPidFile pid\nErrorLog apache.log\nDefaultRuntimeDir .\n"
                  f"TypesConfig /dev/null\nUser www-data\nGroup www-data\nDocumentRoot {root or 'www'}\nPassEnv ASAN_OPTIONS\n"
                  f"{''.join(extra.get(name, '') for name in modules)}{recipe}\n", tool("apache2"), "-d", shop.dir, "-DFOREGROUND", "-f") as server:
@@ -61,4 +61,13 @@ def apache(shop, modules, recipe, root=None):
         yield server
 
 
-LOGIN_MODULES = ["auth_basic", "authn_core", "authn_file", "authz_user"]
+LOGIN_MODULES = ["auth_basic", "authn_core", "authn_file", "authz_user", "remoteip"]
+
+
+def asks_for_a_password_only_in_private(shop, path):
+    """The server must take X-Real-IP for the visitor's address, so that a request from loopback can stand for any."""
+    far = {"X-Real-IP": "192.0.2.7"}
+    for headers, status in (({}, 401), (far, 403), (far | {"X-Forwarded-Proto": "https"}, 401), ({"X-Forwarded-For": "192.0.2.7"}, 403),
+                            ({"X-Forwarded-Proto": "http"}, 403)):
+        answer = shop.request("", headers=headers, method="GET", prefix=path)
+        same((answer[0], "WWW-Authenticate" in answer[1], status == 401 or b"https" in answer[2]), (status, status == 401, True), f"with {headers}")
