@@ -144,4 +144,8 @@ void check_host(const struct config *config, struct findings *findings) {
         findings_add(findings, LEVEL_WARNING, "handler",
                      "add a [handler NAME] section with topics = order.paid",
                      "orders are marked paid, but nothing fulfils them");
+    if (!config_handles(config, "alert"))
+        findings_add(findings, LEVEL_WARNING, "alerts",
+                     "add a [handler NAME] section with topics = alert",
+                     "no handler takes alerts, so they only go to the poller's standard error");
 }

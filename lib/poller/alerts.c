@@ -73,14 +73,25 @@ static void owe(struct arena *arena, struct state state, const char *condition, 
     json_append(state.owed, alert);
 }
 
-static const char *in_words(struct arena *arena, struct trouble trouble) {
+static const char *in_words(struct arena *arena, struct trouble trouble, const char *news) {
     const char *command = trouble.kind->command;
-    return arena_printf(arena, "%s%s%s. %s%s", trouble.message, trouble.cause ? ": " : "",
-                        trouble.cause ? trouble.cause : "", trouble.kind->step,
+    return arena_printf(arena, "%s%s%s. %s%s%s", trouble.message, trouble.cause ? ": " : "",
+                        trouble.cause ? trouble.cause : "",
+                        news ? arena_printf(arena, "%s. ", news) : "", trouble.kind->step,
                         command ? arena_printf(arena, " See `%s`.", command) : "");
 }
 
-static void note_changes(struct arena *arena, struct state state, struct troubles troubles) {
+/* A column of the condition's row of paidonce.alert_news; NULL if there is no such row. */
+static const char *news_of(const struct rows *news, struct trouble trouble, const char *column) {
+    for (int i = 0; news != NULL && i < rows_count(news); i++)
+        if (text_equal(rows_text(news, i, "condition"), trouble.kind->name))
+            return rows_text(news, i, column);
+    return NULL;
+}
+
+/* A condition that already holds starts again when it has new items. */
+static void note_changes(struct arena *arena, struct state state, struct troubles troubles,
+                         const struct rows *news) {
     struct words holding = {0}, cleared = {0};
     for (size_t i = 0; i < troubles.count; i++) {
         struct trouble trouble = troubles.items[i];
@@ -89,9 +100,10 @@ static void note_changes(struct arena *arena, struct state state, struct trouble
         const char *key =
             arena_printf(arena, "%s %s", trouble.kind->name, trouble.source ? trouble.source : "");
         *ARENA_PUSH(arena, holding) = key;
-        if (json_object_object_get(state.active, key) == NULL) {
+        const char *new_items = news_of(news, trouble, "news");
+        if (json_object_object_get(state.active, key) == NULL || new_items != NULL) {
             owe(arena, state, trouble.kind->name, trouble.source, "started",
-                in_words(arena, trouble));
+                in_words(arena, trouble, new_items));
             json_add_boolean(state.active, key, true);
         }
     }
@@ -180,6 +192,15 @@ static bool save(struct arena *arena, const char *folder, struct json_object *ro
     return text_equal(before, *saved) || file_replace(folder, state_file, span_of(*saved), err);
 }
 
+/* Should this fail, the next pass names the items again. */
+static void mark_alerted(struct db *db, struct troubles troubles, const struct rows *news) {
+    for (size_t i = 0; i < troubles.count; i++) {
+        const char *ids = news_of(news, troubles.items[i], "ids");
+        if (ids != NULL)
+            db_exec(db, "SELECT paidonce.alert_note($1)", DB_ARGS(ids), &(struct error){0});
+    }
+}
+
 bool task_alert(const struct task_context *context, struct error *err) {
     const char *folder = context->config->spool.dir;
     int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -194,12 +215,20 @@ bool task_alert(const struct task_context *context, struct error *err) {
     const struct config *config = context->config;
     struct json_object *status = memory_must(json_object_new_object());
     struct assessing assessing = {&arena, context->db, config, NULL, state.baselines};
-    note_changes(&arena, state, conditions_assess(assessing, status, &(struct error){0}));
+    struct troubles troubles = conditions_assess(assessing, status, &(struct error){0});
+    struct rows *news = json_member_integer(status, "database_up")
+                            ? db_query(context->db, "SELECT * FROM paidonce.alert_news()",
+                                       DB_NO_ARGS, &(struct error){0})
+                            : NULL;
+    note_changes(&arena, state, troubles, news);
     json_object_put(status);
     size_t new_count = json_object_array_length(state.owed);
     hand_out(config, root, &state);
     /* First, so that a poller which is stopped meanwhile offers them again under the same ids. */
     bool ok = save(&arena, folder, root, &saved, err);
+    if (ok)
+        mark_alerted(context->db, troubles, news);
+    rows_free(news);
     for (size_t i = 0; i < config->handlers.count; i++) {
         struct json_object *queue =
             json_object_object_get(state.queues, config->handlers.items[i].name);

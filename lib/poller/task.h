@@ -28,7 +28,7 @@ upkeep_task task_look_up;   /* fetches the objects that an event alone could not
 upkeep_task task_reconcile; /* the daily reconciliation, which books what never arrived */
 
 /* alerts.c */
-upkeep_task task_alert; /* tells once when a condition starts, and once when it clears */
+upkeep_task task_alert; /* tells when a condition starts, gets new items, or clears */
 
 /* tidy_tasks.c */
 upkeep_task task_summarise; /* the hourly sums behind `status`, `metrics` and the console */

@@ -58,5 +58,10 @@ const char *mapping_of_settings(struct arena *arena, const struct config *config
     for (size_t i = 0; i < config->handlers.count; i++)
         json_add_words(handlers, config->handlers.items[i].name, config->handlers.items[i].topics);
     json_add(settings, "handlers", handlers);
+    struct json_object *sources = memory_must(json_object_new_object());
+    for (size_t i = 0; i < config->sources.count; i++)
+        json_add_boolean(sources, config->sources.items[i].name,
+                         config->sources.items[i].api_keys.count > 0);
+    json_add(settings, "sources", sources);
     return json_finish(arena, settings);
 }

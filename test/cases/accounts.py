@@ -7,7 +7,7 @@ import subprocess
 from decimal import Decimal
 
 from rig import BUILD, ROOT, same
-from scenes import balance
+from scenes import balance, reasons, recorder
 from senders import SECRETS, charged, prepaid, qvard, top_up
 
 LOW = "[accounts]\nlow_balance = 5.00 USD\n"
@@ -42,6 +42,26 @@ def test_low_is_exact_under_concurrent_debits(shop):
         same((balance(shop, "acme"), shop.count("outbox")), (4, crossing), "balance and jobs")
     same(shop.count("outbox", "amount = 4.98"), 3, "jobs that saw the very debit that crossed")
     shop.cli("audit")
+
+
+def test_balance_that_starts_below_the_threshold_is_reported_when_it_runs_out(shop):
+    shop.open("prepaid", extra=LOW)
+    for fill in (1, 2):
+        shop.send(_credit("acme", f"t{fill}", "3" if fill == 1 else "5"))
+        shop.send_together([charged("acme", f"m{fill}-{n}", "0.10") for n in range(50)])
+        same((balance(shop, "acme"), shop.count("outbox"), shop.count("outbox", "amount = 0"), reasons(shop)), (-2, fill, fill, []), "result")
+
+
+def test_overdrawn_account_is_an_item_where_no_handler_is_told(shop):
+    shop.open("prepaid", handler=recorder(shop, "h", "message.received"), extra=LOW)
+    for n, (amount, expected) in enumerate((("3", []), ("-3", []), ("-0.0001", ["overdrawn"]), ("1", []), ("-2", ["overdrawn"]))):
+        shop.send(charged("acme", f"m{n}", amount[1:]) if amount[0] == "-" else _credit("acme", f"t{n}", amount))
+        same(reasons(shop), expected, f"items after {amount}")
+    assert "account acme is overdrawn in USD" in shop.cli("attention")
+    shop.cli("resolve", shop.sql("SELECT id FROM paidonce.attention"), "--reason", "on credit")
+    shop.send(_credit("acme", "too little", "0.50"))
+    shop.send(charged("acme", "more", "1"))
+    same(reasons(shop), [], "once resolved")
 
 
 def test_changed_threshold_holds_from_the_next_pass(shop):

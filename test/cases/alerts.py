@@ -5,9 +5,11 @@ import re
 import subprocess
 import time
 
+import pytest
+
 from rig import BUILD, ended, same, tool
-from scenes import make_due, pay, reconcile, spooled, with_script
-from senders import qvard, session
+from scenes import edit_config, make_due, pay, reasons, reconcile, recorder, seen, spooled, with_script
+from senders import dispute, qvard, session
 
 
 def _told(shop, expect=0):
@@ -55,7 +57,11 @@ def test_burst_of_duplicates(shop):
     pay(shop.open("qvard"), 1)
     shop.send_together([qvard("o1")] * 100)
     starts_once(shop, "duplicates of qvard")
-    _let_the_window_pass(shop)
+    shop.sql("UPDATE paidonce.redeliveries SET received_at = received_at - interval '1 day'; DELETE FROM paidonce.delivery_sums;"
+             "UPDATE paidonce.event_log SET received_at = received_at - interval '1 day'; UPDATE paidonce.marks SET at = '-infinity'")
+    same(_told(shop), [], "after a day of silence")
+    shop.order("o2")
+    shop.send(qvard("o2"))
     clears_once(shop, "duplicates of qvard")
 
 
@@ -83,8 +89,65 @@ def test_differences_in_a_file(shop):
     shop.open("qvard").order("o1")
     reconcile(shop, "id,status\no1,completed\n")
     starts_once(shop, "reconciliation_differences of qvard")
+    shop.sql("UPDATE paidonce.reconciliations SET ran_at = now() - interval '30 days'")
+    same(_told(shop), [], "a month later")
+    edit_config(shop, "[source qvard]", "[source other]")
+    clears_once(shop, "reconciliation_differences of qvard")
+    edit_config(shop, "[source other]", "[source qvard]")
+    starts_once(shop, "reconciliation_differences of qvard")
     reconcile(shop, "id,status\no1,completed\n", "--apply", expect=0)
     clears_once(shop, "reconciliation_differences of qvard")
+
+
+def test_new_items_and_dead_jobs_get_one_alert_a_pass_while_others_are_open(shop):
+    shop.open("qvard", handler=recorder(shop, "page", "alert") + "[handler h]\ntopics = order.paid\nexec = /bin/false\n[outbox]\nmax_attempts = 1")
+
+    def alerts():
+        before = len(seen(shop, "page"))
+        shop.poll()
+        return {condition: message for condition, message in seen(shop, "page", "condition", "message")[before:]}, len(seen(shop, "page")) - before
+
+    for orders in (["a"], ["b", "c", "d", "e", "f"]):
+        for order in orders:
+            shop.order(f"dies-{order}")
+            shop.order(order, state="paid")
+            shop.send_together([qvard(f"dies-{order}"), qvard(order)])
+        told, count = alerts()
+        assert count == 2 and f"of order {orders[0]} (" in told["attention"] and "dead_job of order dies-" in told["dead_jobs"], told
+        same(alerts(), ({}, 0), "the next pass")
+    assert "and 2 more" in told["attention"] and "order a " not in told["attention"], told
+    shop.cli("resolve", shop.sql("SELECT id FROM paidonce.attention WHERE order_id = 'a'"), "--reason", "seen")
+    shop.send(qvard("unknown"))
+    same(list(alerts()[0]), ["attention"], "when one item has closed and another has opened")
+    shop.cli("retry", shop.sql("SELECT id FROM paidonce.outbox WHERE order_id = 'dies-a'"))
+    same(list(alerts()[0]), ["dead_jobs"], "when a job dies again")
+
+
+def test_check_warns_unless_a_handler_takes_alerts(shop):
+    shop.open("qvard", serve=False)
+    assert "no handler takes alerts" in shop.cli("check")
+    edit_config(shop, "topics = ", "topics = alert, ")
+    assert "no handler takes alerts" not in shop.cli("check")
+
+
+@pytest.mark.parametrize("topics, items", [("order.paid", (["dispute"], ["chargeback"])), ("order.paid, payment.disputed", ([], [])),
+                                           ("order.paid, payment.charged_back", (["dispute"], []))])
+def test_dispute_and_chargeback_are_items_unless_a_handler_takes_them(shop, topics, items):
+    shop.open("stripe", handler=recorder(shop, "h", topics)).order("o1")
+    shop.send(session("pi_1", "o1"))
+    shop.poll()
+    for kind, status, expected in (("created", "needs_response", items[0]), ("funds_withdrawn", "needs_response", items[1]),
+                                   ("funds_reinstated", "won", [])):
+        shop.send(dispute("pi_1", kind, status))
+        same(reasons(shop), expected, f"items after {kind}")
+    for name in ("dp_second", "dp_third"):
+        sent = dispute("pi_1", "created", "needs_response")
+        sent.body = sent.body.replace(b"dp_pi_1", name.encode())
+        shop.send(sent)
+        same(reasons(shop), items[0], f"items after {name}")
+        shop.sql("SELECT paidonce.attention_resolve(id) FROM paidonce.attention")
+        shop.send(session("pi_1", "o1"))
+        same(reasons(shop), [], "once resolved")
 
 
 def test_handler_gets_each_alert_once_even_if_it_fails_at_first(shop):

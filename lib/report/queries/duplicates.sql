@@ -1,3 +1,6 @@
--- Repeats within the last $1 seconds.
-SELECT source, count(*) AS duplicates FROM paidonce.redeliveries
-WHERE received_at > now() - make_interval(secs => $1) AND decision = 'duplicate' GROUP BY source
+-- Each source's repeats within the $1 seconds up to its latest delivery. Silence therefore changes nothing.
+SELECT source, (SELECT count(*) FROM paidonce.redeliveries repeat
+                WHERE received_at > latest.at - make_interval(secs => $1) AND received_at <= latest.at
+                  AND repeat.source = latest.source AND decision = 'duplicate') AS duplicates
+FROM (SELECT source, max(last_at) AS at FROM paidonce.delivery_hours WHERE hour <= now() GROUP BY source) latest
+WHERE paidonce.source_is_in_use(source, false)

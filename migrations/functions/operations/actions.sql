@@ -87,7 +87,7 @@ BEGIN
         UPDATE paidonce.payments SET is_set_aside = true, waiting_since = NULL
         WHERE payment_id = item.payment_id AND scope = item.scope AND order_id IS NULL AND reference IS NOT NULL;
     END IF;
-    UPDATE paidonce.attention_items SET resolved_at = now() WHERE id = p_id AND resolved_at IS NULL;
+    UPDATE paidonce.attention_items SET resolved_at = now(), is_alerted = false WHERE id = p_id AND resolved_at IS NULL;
     RETURN CASE WHEN FOUND THEN coalesce(item.payment_id, item.order_id, item.event_id, item.subject) END;
 END $$;
 

@@ -76,5 +76,6 @@ LANGUAGE sql AS $$
            concat('the ', j.topic, ' job failed ', run.attempts, ' times', ' in handler ' || nullif(run.handler, ''),
                   ', last with: ', p_status)
     FROM paidonce.outbox_jobs j WHERE j.seq = run.job_seq
-    ON CONFLICT (subject, scope, reason) DO UPDATE SET since = now(), resolved_at = NULL, detail = excluded.detail
+    ON CONFLICT (subject, scope, reason) DO UPDATE
+    SET since = now(), resolved_at = NULL, is_alerted = false, detail = excluded.detail
 $$;

@@ -24,13 +24,16 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(item paidonce.attention_item
         WHEN 'unknown_payment' THEN CASE WHEN payment.has_facts THEN 'a refund or a dispute'
                                          ELSE 'a paid invoice tells' END ||
                                     ' of a payment that was never reported as paid'
+        WHEN 'dispute' THEN what || ' is disputed, and no handler was told; answer at the provider before its deadline'
+        WHEN 'chargeback' THEN what || ' has a chargeback, and no handler was told; see at the provider whether it ' ||
+                               'can still be contested'
         WHEN 'refund_mismatch' THEN concat('the reported refunds do not add up; ', payment.refunded,
                                            ' is booked as refunded', ' of ' || money)
         ELSE coalesce(item.detail, 'a rule asks for a person') END,
         CASE WHEN payment.refunded > 0 AND item.reason <> 'refund_mismatch'
              THEN format('; %s has been refunded', payment.refunded) END,
         CASE WHEN taken > 0 THEN format('; %s has been charged back', taken) END,
-        CASE WHEN paidonce.payment_is_disputed(payment) THEN '; it is disputed' END,
+        CASE WHEN item.reason <> 'dispute' AND paidonce.payment_is_disputed(payment) THEN '; it is disputed' END,
         CASE WHEN item.reason = 'amount_mismatch' AND paidonce.payment_is_spare(payment)
              THEN '; the order is paid without it, so refund it' END,
         CASE WHEN paidonce.job_is_unpaid(item.job_seq) THEN '; the order''s money has gone back since' END)

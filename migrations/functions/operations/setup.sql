@@ -47,6 +47,8 @@ CREATE OR REPLACE PROCEDURE paidonce.heartbeat(p_revision integer, p_host text, 
 BEGIN
     PERFORM paidonce.revision_refuse(p_revision) WHERE p_revision <> paidonce.schema_revision();
     CALL paidonce.configure(p_settings);
+    UPDATE paidonce.installation SET sources = p_settings->'sources'
+    WHERE sources IS DISTINCT FROM p_settings->'sources';
     INSERT INTO paidonce.heartbeats (host, beat_at) VALUES (p_host, now())
     ON CONFLICT (host) DO UPDATE SET beat_at = now();
 END $$;

@@ -16,6 +16,9 @@ BEGIN
         v_done := paidonce.payment_order(payment) IS NOT DISTINCT FROM paidonce.payment_order(stored) OR
                   paidonce.jobs_follow_payment(payment);
     END IF;
+    IF totals.kinds && '{dispute,chargeback}' THEN
+        PERFORM paidonce.disputes_flag(payment, totals, p_news);
+    END IF;
     IF NOT payment.has_facts OR payment.is_foreign OR payment.is_silent THEN
         RETURN true;
     ELSIF payment.state = 'failed' AND stored.state IS DISTINCT FROM 'failed' THEN

@@ -114,7 +114,7 @@ BEGIN
     RETURN payment.credited_through;
 END $$;
 
--- Changes a balance, on behalf of the event, and fires account.low if that crosses the threshold.
+-- Changes a balance, on behalf of the event, and tells of it if that leaves the balance low or overdrawn.
 -- Call it once per transaction and balance: a second call could wait for all slots holding one.
 CREATE OR REPLACE FUNCTION paidonce.account_move(p_account text, p_currency text, p_change numeric,
                                                  event paidonce.event)
@@ -122,8 +122,10 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     c_most_slots CONSTANT integer := 32;
     v_before numeric;
+    v_after numeric;
     v_slots integer;
     v_threshold numeric;
+    v_is_reported boolean;
 BEGIN
     IF p_change < 0 AND paidonce.account_draw(p_account, p_currency, p_change) THEN
         RETURN true;
@@ -135,28 +137,60 @@ BEGIN
     END IF;
 
     -- A debit gets one slot more if there was room, and only all of it was busy.
-    SELECT coalesce(sum(amount), 0),
+    SELECT coalesce(sum(amount), 0), bool_or(is_reported_low) IS TRUE,
            greatest(1, least(c_most_slots,
                              count(*) + (p_change < 0 AND bool_or((headroom + p_change < 0) IS NOT TRUE))::integer,
                              count(*) + 1))
-    INTO v_before, v_slots
+    INTO v_before, v_is_reported, v_slots
     FROM (SELECT * FROM paidonce.balances WHERE account = p_account AND currency = p_currency FOR UPDATE) slots;
     SELECT amount INTO v_threshold FROM paidonce.thresholds WHERE currency = p_currency;
+    v_after := v_before + p_change;
+    v_is_reported := v_is_reported AND NOT (p_change > 0 AND v_after > 0);
 
-    INSERT INTO paidonce.balances (account, currency, slot, amount, headroom)
-    SELECT p_account, p_currency, slot, CASE slot WHEN 1 THEN v_before + p_change ELSE 0 END,
-           CASE WHEN v_before + p_change >= v_threshold
-                THEN div((v_before + p_change - v_threshold) * 1e6, v_slots) * 1e-6 END
-    FROM generate_series(1, v_slots) slot
-    ON CONFLICT (account, currency, slot) DO UPDATE SET amount = excluded.amount, headroom = excluded.headroom;
-
-    IF v_before >= v_threshold AND v_before + p_change < v_threshold THEN
-        event.amount := v_before + p_change;
+    -- A balance that was never above the threshold is reported when it runs out.
+    IF v_after < v_threshold AND (v_before >= v_threshold OR (p_change < 0 AND v_after <= 0 AND NOT v_is_reported)) THEN
+        event.amount := v_after;
         event.currency := p_currency;
-        PERFORM paidonce.job_emit('account.low', event.scope, p_account, event.event_id, NULL, event,
-                                  jsonb_build_object('account', p_account, 'threshold', v_threshold::text));
+        v_is_reported := paidonce.job_emit('account.low', event.scope, p_account, event.event_id, NULL, event,
+                                           jsonb_build_object('account', p_account, 'threshold', v_threshold::text));
+    END IF;
+    INSERT INTO paidonce.balances (account, currency, slot, amount, headroom, is_reported_low)
+    SELECT p_account, p_currency, slot, CASE slot WHEN 1 THEN v_after ELSE 0 END,
+           div(paidonce.account_headroom(v_after, v_threshold) * 1e6, v_slots) * 1e-6, v_is_reported
+    FROM generate_series(1, v_slots) slot
+    ON CONFLICT (account, currency, slot) DO UPDATE
+    SET amount = excluded.amount, headroom = excluded.headroom, is_reported_low = v_is_reported;
+
+    IF least(v_before, v_after) < 0 THEN
+        PERFORM paidonce.account_flag(p_account, p_currency, event, v_after < 0 AND (
+            v_threshold IS NULL OR NOT paidonce.topic_is_taken('account.low')));
     END IF;
     RETURN true;
+END $$;
+
+-- How much can be taken from a balance before someone may have to be told; NULL once it is overdrawn.
+CREATE OR REPLACE FUNCTION paidonce.account_headroom(p_balance numeric, p_threshold numeric) RETURNS numeric
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN p_balance >= p_threshold THEN p_balance - p_threshold
+                WHEN p_balance >= 0 THEN greatest(p_balance - 1e-6, 0) END
+$$;
+
+-- Opens or closes the item of a locked balance that is overdrawn without a handler's knowledge. Once resolved, it opens
+-- again only after the debt has been paid.
+CREATE OR REPLACE FUNCTION paidonce.account_flag(p_account text, p_currency text, event paidonce.event,
+                                                 p_is_open boolean) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_subject text := p_currency || ' ' || p_account;
+BEGIN
+    IF NOT p_is_open THEN
+        DELETE FROM paidonce.attention_items WHERE subject = v_subject AND scope = '' AND reason = 'overdrawn';
+    ELSIF event.is_history IS NOT TRUE THEN
+        INSERT INTO paidonce.attention_items (reason, scope, subject, source, detail)
+        VALUES ('overdrawn', '', v_subject, event.source,
+                format('account %s is overdrawn in %s, and no handler was told; top it up, or stop serving it',
+                       p_account, p_currency))
+        ON CONFLICT DO NOTHING;
+    END IF;
 END $$;
 
 -- Takes a debit from any free slot with the headroom for it. Returns false, holding no lock, if

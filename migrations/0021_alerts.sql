@@ -1,0 +1,12 @@
+-- What alerts need to remember. No table that is large is read.
+
+-- An alert has named the item since it was last opened.
+ALTER TABLE paidonce.attention_items ADD is_alerted boolean NOT NULL DEFAULT false;
+
+-- The sources in the poller's configuration, each with whether it has an api_key. NULL until a poller has run.
+ALTER TABLE paidonce.installation ADD sources jsonb;
+
+-- An account.low job has been made since money last came in. Headroom now also ends at zero, so each account's next
+-- debit shares it out afresh.
+ALTER TABLE paidonce.balances ADD is_reported_low boolean NOT NULL DEFAULT false;
+UPDATE paidonce.balances SET headroom = 0 WHERE headroom IS NULL;
