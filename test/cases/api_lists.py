@@ -5,6 +5,7 @@ from apis import KEY, ago, daily_run, iso
 from gateways import source
 from peers import peer
 from rig import same
+from scenes import reasons
 
 MISSED = 125
 
@@ -49,7 +50,7 @@ def outage_is_made_good(shop, provider, api, name=lambda n: f"p{n}"):
         assert "Differences: 0." in reconciled(shop, provider)
         rows = shop.count("ledger"), shop.count("outbox")
         deliver(shop, provider, lost)
-    same((shop.count("ledger"), shop.count("outbox"), shop.count("attention")), (*rows, 0), "after the late webhooks")
+    same((shop.count("ledger"), shop.count("outbox"), reasons(shop)), (*rows, ["chargeback"] * hasattr(api, "lose_dispute")), "after the late webhooks")
     shop.cli("audit")
 
 

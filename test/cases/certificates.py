@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from paypal import WEBHOOK_ID, euros, paypal_shop
 from rig import same
-from scenes import edit_config, new_role
+from scenes import edit_config, new_role, reasons
 
 
 def _with(request, **headers):
@@ -59,7 +59,8 @@ def test_paypal_captures_sales_refunds_reversals_and_disputes(shop):
             same(list(map(Decimal, booked)), amounts, "entries in PayPal's own order")
         same([shop.send(back("REFUNDED", "first", "d", "1.00", "PENDING")), shop.send(paypal.event("CHECKOUT.ORDER.APPROVED", {"id": "O1"}))],
              ["ignored"] * 2, "what moves no money yet")
-        same((shop.count("outbox", "topic = 'payment.disputed'"), shop.count("attention"), len(paypal.calls)), (2, 0, 1), "disputes, items and fetches")
+        same((shop.count("outbox", "topic = 'payment.disputed'"), reasons(shop), len(paypal.calls)), (2, ["chargeback"] * 2, 1),
+             "disputes, items and fetches")
         shop.cli("audit")
 
 

@@ -115,7 +115,7 @@ def test_purged_order_is_never_fulfilled_again(shop):
     for event in (refund("A", "a", 1000), session("B", "shipped"), refund("C", "a", 1000, "failed", "failed")):
         shop.send(event)
     shop.poll()
-    same((_fulfilled(shop), reasons(shop)), (["A", "C"], ["paid_again"]), "afterwards")
+    same((_fulfilled(shop), reasons(shop)), (["A", "C"], ["overdrawn", "paid_again"]), "afterwards")
     shop.cli("audit")
 
 

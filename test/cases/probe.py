@@ -88,7 +88,7 @@ def _findings(shop):
 
 
 def test_check_finds_each_fault_of_the_database(shop):
-    shop.open("qvard", serve=False).order("o1")
+    shop.open("qvard", serve=False, extra="[handler page]\ntopics = alert\nexec = /bin/true\n").order("o1")
     same(_findings(shop), ["WARN poller"], "before the first pass")
     shop.poll()
     same((_findings(shop), shop.state("o1")), ([], "pending"), "when all is well")

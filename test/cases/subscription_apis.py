@@ -154,7 +154,7 @@ def test_paypal_is_asked_until_when_a_sale_has_paid(shop):
         answers["/v1/billing/subscriptions/I-1"] = resource(next_bill=BEGAN + 2 * MONTH, **paid)
         same(after(("PAYMENT.SALE.COMPLETED", sale("S2", BEGAN + MONTH + 600))), ("active", 2 * MONTH, 20, 0), "its sale, which comes alone")
         same(after(("PAYMENT.SALE.REVERSED", {"id": "S2", "amount": {"total": "-10.00", "currency": "EUR"}}),
-                   ("BILLING.SUBSCRIPTION.CANCELLED", resource("CANCELLED", **paid))), ("ended", MONTH, 10, 0), "its reversal, and the end")
+                   ("BILLING.SUBSCRIPTION.CANCELLED", resource("CANCELLED", **paid))), ("ended", MONTH, 10, 1), "its chargeback, which is shown, and the end")
     same([(job["topic"][13:], job["period_end"]) for job in seen(shop, "told")],
          [("paid", iso(BEGAN, "")), ("paid", iso(BEGAN + MONTH, "")), ("payment_failed", None), ("paid", iso(BEGAN + 2 * MONTH, ""))], "jobs")
     same((shop.state("o1"), shop.net("order_id = 'o1'")), ("paid", 10), "the order")

@@ -40,7 +40,7 @@ def _check(shop, lives):
         same(len(told["subscription.ended", life.id]), life.states[-1].status == "ended", what)
         same({job["status"] for job in told["subscription.changed", life.id]}, {life.states[-1].status}, what)
     same(100 * shop.net(), sum(life.net() for _, life in lives), "money")
-    same(shop.sql("SELECT reason, subject, detail FROM paidonce.attention_items"), "", "items, shown or still to be")
+    same(shop.sql("SELECT reason, subject, detail FROM paidonce.attention_items WHERE reason <> 'chargeback'"), "", "items, shown or still to be")
     shop.cli("audit")
 
 
