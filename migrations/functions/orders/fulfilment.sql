@@ -1,7 +1,7 @@
 -- An order's one order.paid job.
 
 CREATE OR REPLACE FUNCTION paidonce.fulfilment_id(p_order_id text) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT paidonce.job_id(id, 'order.paid', '', p_order_id, '') FROM paidonce.installation
+    SELECT paidonce.job_id_of('order.paid', '', p_order_id, '')
 $$;
 
 -- NULL if there is none, or it was purged.
@@ -18,9 +18,13 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     job paidonce.outbox_jobs;
 BEGIN
-    SELECT paidonce.job_id(id, 'order.paid', '', payer.order_id, ''), 'order.paid', payer.order_id, payer.source,
-           payer.paid_event, payer.payment_id, payer.amount, payer.currency
-    INTO job.id, job.topic, job.order_id, job.source, job.event_id, job.payment_id, job.amount, job.currency
-    FROM paidonce.installation;
+    job.id := paidonce.fulfilment_id(payer.order_id);
+    job.topic := 'order.paid';
+    job.order_id := payer.order_id;
+    job.source := payer.source;
+    job.event_id := payer.paid_event;
+    job.payment_id := payer.payment_id;
+    job.amount := payer.amount;
+    job.currency := payer.currency;
     RETURN paidonce.job_members(job, 1);
 END $$;

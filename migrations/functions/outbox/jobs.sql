@@ -39,6 +39,13 @@ RETURNS text LANGUAGE sql STABLE AS $$
         ARRAY[p_installation, p_topic, p_scope, p_subject, p_item]::text, 'UTF8')), 'hex'), 32)
 $$;
 
+-- The same, in this installation. The two statements that make jobs do without this call, for speed.
+CREATE OR REPLACE FUNCTION paidonce.job_id_of(p_topic text, p_scope text, p_subject text, p_item text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT paidonce.job_id(id, p_topic, p_scope, p_subject, p_item) FROM paidonce.installation);
+END $$;
+
 -- Ends those runs of the jobs that are neither done nor running, and returns the jobs that had any. What a person
 -- cancels stays so; what a refund cancels comes back if the money does.
 CREATE OR REPLACE FUNCTION paidonce.jobs_cancel(p_seqs bigint[], p_by_hand boolean) RETURNS bigint[]

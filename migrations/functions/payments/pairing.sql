@@ -11,7 +11,7 @@ DECLARE
     other record;
 BEGIN
     IF fact.kind = 'dispute' AND 'chargeback' = ANY (event.facts) THEN -- it goes by the id of its chargeback
-        event.is_history := true; -- which shows any doubt
+        event.is_history := true; -- any doubt is shown when the chargeback itself is paired
         fact.item_id := (paidonce.fact_pair(paidonce.event_fact(event, 'chargeback'), p_facts, event)).item_id;
     END IF;
     IF fact.kind <> ALL ('{refund,refund_failed,chargeback,chargeback_reversed}') OR fact.origin = 'person' THEN

@@ -12,12 +12,10 @@ DECLARE
     v_failed_id text;
     v_done boolean;
 BEGIN
-    IF stored.has_facts THEN
-        v_done := paidonce.payment_order(payment) IS NOT DISTINCT FROM paidonce.payment_order(stored) OR
-                  paidonce.jobs_follow_payment(payment);
-    END IF;
-    IF totals.kinds && '{dispute,chargeback}' THEN
-        PERFORM paidonce.disputes_flag(payment, totals, p_news);
+    IF stored.has_facts THEN -- apart, since PL/pgSQL sets up the whole of a condition
+        IF paidonce.payment_order(payment) IS DISTINCT FROM paidonce.payment_order(stored) THEN
+            PERFORM paidonce.jobs_follow_payment(payment);
+        END IF;
     END IF;
     IF NOT payment.has_facts OR payment.is_foreign OR payment.is_silent THEN
         RETURN true;
@@ -103,11 +101,9 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION paidonce.refund_job_id(payment paidonce.payments, p_item text) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT paidonce.job_id(id, 'payment.refunded', payment.scope, payment.payment_id, p_item)
-            FROM paidonce.installation);
-END $$;
+LANGUAGE sql STABLE AS $$
+    SELECT paidonce.job_id_of('payment.refunded', payment.scope, payment.payment_id, p_item)
+$$;
 
 -- Less is refunded than the shop was to be told, by about.amount. A refund that failed did happen first, so a shop that
 -- listens for failures hears of both. Otherwise jobs that have not begun are cancelled or lessened, though not below
@@ -191,8 +187,7 @@ BEGIN
 END $$;
 
 -- A payment's order has become known, or is another now: its jobs join that order's sequence.
-CREATE OR REPLACE FUNCTION paidonce.jobs_follow_payment(payment paidonce.payments) RETURNS boolean
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION paidonce.jobs_follow_payment(payment paidonce.payments) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_order_id text := paidonce.payment_order(payment);
     v_seqs bigint[];
@@ -210,5 +205,4 @@ BEGIN
     WHERE job_seq = ANY (v_seqs)
       AND (SELECT true FROM unnest(v_runs) mine WHERE mine.job_seq = run.job_seq AND mine.handler = run.handler);
     PERFORM paidonce.runs_wake_next(v_runs);
-    RETURN true;
 END $$;

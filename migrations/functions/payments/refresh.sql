@@ -40,8 +40,11 @@ BEGIN
     IF payment.account IS NOT NULL THEN
         payment.credited_through := paidonce.account_credit_payment(payment);
     END IF;
-    v_done := paidonce.payment_save(payment, stored) AND paidonce.payment_flag(payment, stored, totals, p_facts) AND
-              paidonce.payment_make_jobs(payment, stored, event, totals, p_news, v_entries);
+    v_done := paidonce.payment_save(payment, stored) AND paidonce.payment_flag(payment, stored, totals, p_facts);
+    IF totals.kinds && '{dispute,chargeback}' THEN
+        PERFORM paidonce.disputes_flag(payment, totals, p_news);
+    END IF;
+    v_done := paidonce.payment_make_jobs(payment, stored, event, totals, p_news, v_entries);
 
     IF shop_order.is_just_paid THEN
         outcome := paidonce.settlement_open(payment);

@@ -97,10 +97,8 @@ END $$;
 -- handler has had the job already.
 CREATE OR REPLACE FUNCTION paidonce.invoice_time_job(invoice paidonce.invoices) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    v_id text COLLATE "default" := (
-        SELECT paidonce.job_id(id, 'subscription.paid', invoice.scope,
-                               paidonce.subscription_subject(invoice.subscription_id), invoice.invoice_id)
-        FROM paidonce.installation);
+    v_id text COLLATE "default" := paidonce.job_id_of(
+        'subscription.paid', invoice.scope, paidonce.subscription_subject(invoice.subscription_id), invoice.invoice_id);
     job paidonce.outbox_jobs := (SELECT t FROM paidonce.outbox_jobs t WHERE id = v_id);
 BEGIN
     UPDATE paidonce.outbox_runs
