@@ -3,7 +3,7 @@
 -- An alert has named the item since it was last opened.
 ALTER TABLE paidonce.attention_items ADD is_alerted boolean NOT NULL DEFAULT false;
 
--- The sources in the poller's configuration, each with whether it has an api_key. NULL until a poller has run.
+-- The configured sources, each with its scope and whether it has an api_key.
 ALTER TABLE paidonce.installation ADD sources jsonb;
 
 -- An account.low job has been made since money last came in. Headroom now also ends at zero, so each account's next

@@ -15,9 +15,11 @@ struct action {
 };
 
 /* The configured source of that name or, for "manual", that of money which passed through no
- * provider. NULL with CAUSE_USAGE if there is none. */
-const struct source *action_source(const struct config *config, const char *name,
-                                   struct error *err);
+ * provider. A former name leads to today's source of its scope, or to a bare name and scope. NULL
+ * with CAUSE_USAGE if there is none. */
+const struct source *action_source(struct action action, const char *name, struct error *err);
+/* Likewise, but only a configured one, which has rules to read a body or an export with. */
+const struct source *action_provider(struct action action, const char *name, struct error *err);
 
 /* For an action whose subject has no known scope. `detail` may be NULL. */
 bool action_log(struct action action, const char *command, const char *subject, const char *detail,

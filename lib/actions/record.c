@@ -1,6 +1,7 @@
 #include "actions/record.h"
 
 #include "base/encoding.h"
+#include "report/period.h"
 #include "store/receive.h"
 
 #include <string.h>
@@ -51,6 +52,12 @@ static bool read_fields(struct arena *arena, const struct entry *entry,
     return true;
 }
 
+static bool read_time(struct action action, const char *at, int64_t *unix_s, struct error *err) {
+    return at == NULL ||
+           (period_enter_zone(action.db, action.arena, action.config->books.zone, err) != NULL &&
+            period_read_moment(action.db, action.arena, at, unix_s, err));
+}
+
 /* The same entry has the same id, so that a repeat is a duplicate. */
 static const char *event_id(struct arena *arena, const struct event *event) {
     const char *all = event->type;
@@ -80,9 +87,9 @@ bool action_record_within(struct action action, const struct source *source,
     enum fact fact;
     if (!read_fact(entry->fact, &fact, err))
         return false;
-    struct event event = {
-        .type = fact_kinds[fact].name, .occurred_at = entry->occurred_at, .facts = BIT(fact)};
-    if (!read_fields(action.arena, entry, &fact_kinds[fact], &event, err))
+    struct event event = {.type = fact_kinds[fact].name, .facts = BIT(fact)};
+    if (!read_fields(action.arena, entry, &fact_kinds[fact], &event, err) ||
+        !read_time(action, entry->at, &event.occurred_at, err))
         return false;
     event.id = event_id(action.arena, &event);
     const char *decision =

@@ -11,7 +11,7 @@ extern const enum fact recordable_facts[RECORDABLE_FACTS];
 struct entry {
     const char *fact;
     const char *fields[FIELD_COUNT]; /* NULL where none was given */
-    int64_t occurred_at;             /* unix seconds; 0 for now */
+    const char *at;                  /* a day or a time, in [books] zone; NULL for now */
 };
 
 struct recorded {

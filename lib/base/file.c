@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,9 @@
 enum { CHUNK_BYTES = 8192 };
 
 bool file_read_fd(int fd, size_t limit_bytes, struct buffer *out, struct error *err) {
-    for (size_t total = 0; total <= limit_bytes;) {
+    struct stat status;
+    bool is_too_large = fstat(fd, &status) == 0 && (uintmax_t)status.st_size > limit_bytes;
+    for (size_t total = 0; !is_too_large && total <= limit_bytes;) {
         ssize_t got = read(fd, buffer_reserve(out, CHUNK_BYTES), CHUNK_BYTES);
         size_t size = got > 0 ? (size_t)got : 0;
         buffer_extend(out, size);

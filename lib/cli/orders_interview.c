@@ -193,6 +193,35 @@ static bool ask_table(struct interview *interview, struct error *err) {
            survey_columns(interview->db, arena, interview->table, NULL, &interview->survey, err);
 }
 
+static bool is_waived(const struct invocation *call, const char *flag, const char *what) {
+    const char *question =
+        arena_printf(call->arena, "Then any %s pays an order. Accept that", what);
+    return text_equal(command_flag(call, flag), "none") ||
+           text_equal(interview_answer(call, "", question, "no"), "yes");
+}
+
+/* A total or a currency is left unchecked only on the person's word. */
+static bool accept_gaps(const struct interview *interview, struct error *err) {
+    const struct invocation *call = interview->call;
+    bool has_amount = is_set(interview, "amount_column") || is_set(interview, "amount_sql");
+    bool has_currency = is_set(interview, "currency_column") || is_set(interview, "currency");
+    json_add_boolean(interview->answers, "checks_amount", has_amount);
+    json_add_boolean(interview->answers, "checks_currency", has_currency);
+    if (!has_amount && !interview_is_live(call) && command_flag(call, "amount-column") == NULL)
+        return FAIL(err, CAUSE_USAGE,
+                    "%s has no column that looks like a total, and without one any amount pays an "
+                    "order; give --amount-column or --amount-sql, or accept that with "
+                    "--amount-column none",
+                    interview->table);
+    bool waives_amount = !has_amount && is_waived(call, "amount-column", "amount"),
+         waives_currency = !has_currency && is_waived(call, "currency", "currency");
+    json_add_text(interview->answers, "unchecked",
+                  !waives_amount    ? (waives_currency ? "currency" : NULL)
+                  : waives_currency ? "amount, currency"
+                                    : "amount");
+    return true;
+}
+
 bool orders_interview(const struct invocation *call, struct db *db, struct json_object *answers,
                       struct error *err) {
     struct interview interview = {.call = call, .db = db, .answers = answers};
@@ -205,15 +234,5 @@ bool orders_interview(const struct invocation *call, struct db *db, struct json_
             return false;
     json_add_text(answers, "title", interview.survey.title);
     json_add_text(answers, "advice", interview.survey.advice);
-    bool checks_amount = is_set(&interview, "amount_column") || is_set(&interview, "amount_sql");
-    json_add_boolean(answers, "checks_amount", checks_amount);
-    json_add_boolean(answers, "checks_currency",
-                     is_set(&interview, "currency_column") || is_set(&interview, "currency"));
-    return checks_amount || interview_is_live(call) ||
-           command_flag(call, "amount-column") != NULL ||
-           FAIL(err, CAUSE_USAGE,
-                "%s has no column that looks like a total, and without one any amount pays an "
-                "order; "
-                "give --amount-column or --amount-sql, or accept that with --amount-column none",
-                interview.table);
+    return accept_gaps(&interview, err);
 }

@@ -126,7 +126,8 @@ static bool check_whole(struct config *config, struct ini_file file, struct erro
                         "others can write to it, and so forge payments; run chmod o-w %s",
                         config->spool.dir);
     return orders_check(&config->orders, err) &&
-           sources_check(config->sources.items, config->sources.count, err);
+           sources_check(config->sources.items, config->sources.count, config->database.test_mode,
+                         err);
 }
 
 static void set_defaults(struct config *config, const char *folder) {
@@ -195,6 +196,13 @@ void config_free(struct config *config) {
 const struct source *config_source(const struct config *config, const char *name) {
     for (size_t i = 0; i < config->sources.count; i++)
         if (strcmp(config->sources.items[i].name, name) == 0)
+            return &config->sources.items[i];
+    return NULL;
+}
+
+const struct source *config_source_of_scope(const struct config *config, const char *scope) {
+    for (size_t i = 0; i < config->sources.count; i++)
+        if (text_equal(config->sources.items[i].scope, scope))
             return &config->sources.items[i];
     return NULL;
 }

@@ -49,6 +49,9 @@ struct config {
     struct spool_config {
         const char *dir;
         int64_t max_bytes;
+        /* Tells this installation's files from a neighbour's: its mode, a dash, and a hash of the
+         * names of its database and schema. db_open_configured sets it. */
+        const char *tag;
     } spool;
 
     struct {
@@ -77,6 +80,7 @@ void config_reject(struct config *config, struct watch *tried);
 
 /* NULL if there is none. */
 const struct source *config_source(const struct config *config, const char *name);
+const struct source *config_source_of_scope(const struct config *config, const char *scope);
 
 /* Whether any handler takes the topic. */
 bool config_handles(const struct config *config, const char *topic);

@@ -27,6 +27,7 @@ const struct setting orders_settings[] = {
     {"amount_unit", setting_minor_unit, AT(minor_units), "major", 0},
     {"currency_column", setting_identifier, AT(currency_column), "currency", SETTING_KEEPS_QUOTES},
     {"currency", read_currency, AT(currency), "EUR", 0},
+    {"unchecked", setting_unchecked, AT(unchecked), "amount, currency", 0},
     {"where", setting_text, AT(where), "o.deleted_at IS NULL", SQL},
     {"paid_if", setting_text, AT(paid_if), "o.paid_at IS NOT NULL", SQL},
     {"payable_if", setting_text, AT(payable_if), "o.cancelled_at IS NULL", SQL},
@@ -90,7 +91,7 @@ static bool check_states(const struct orders_config *orders, struct error *err) 
 }
 
 static bool names_a_table(const struct ini_section *section) {
-    static const char *general[] = {"wait_for", "part_payments", "watch_only"};
+    static const char *general[] = {"wait_for", "part_payments", "watch_only", "unchecked"};
     for (size_t i = 0; i < section->entries.count; i++)
         if (!words_contain((struct words){general, COUNT(general)}, section->entries.items[i].key))
             return true;
@@ -111,4 +112,24 @@ bool orders_check(struct orders_config *orders, struct error *err) {
     orders->paid = "paid";
     orders->refunded = "refunded";
     return true;
+}
+
+bool orders_require_checks(const struct orders_config *orders, struct error *err) {
+    bool lacks_amount = !orders->amount_column && !orders->amount_sql;
+    bool lacks_currency = !orders->currency_column && !orders->currency_sql && !orders->currency;
+    const char *waiver = !lacks_currency ? "amount"
+                         : lacks_amount  ? "amount, currency"
+                                         : "currency";
+    if (orders->watch_only)
+        return true;
+    if (lacks_amount && !orders->unchecked.amount)
+        return INI_FAIL(err, orders->section, "amount_column",
+                        "is missing, so 0.50 would pay an order of 49.90; add amount_column = "
+                        "total or amount_sql, or accept that with the line: unchecked = %s",
+                        waiver);
+    return !lacks_currency || orders->unchecked.currency ||
+           INI_FAIL(err, orders->section, "currency",
+                    "is missing, so 500 yen would pay an order of 500 euros; add currency = EUR or "
+                    "currency_column, or accept that with the line: unchecked = %s",
+                    waiver);
 }

@@ -2,7 +2,7 @@
 #ifndef CONFIG_ORDERS_H
 #define CONFIG_ORDERS_H
 
-#include "base/settings.h"
+#include "config/unchecked.h"
 
 struct orders_config {
     const struct ini_section *section;
@@ -15,6 +15,7 @@ struct orders_config {
     /* The owner's SQL, and a function's name. */
     const char *where, *paid_if, *payable_if, *amount_sql, *currency_sql, *set_paid, *set_refunded;
     const char *on_paid;
+    struct unchecked unchecked;
     bool update, watch_only, part_payments;
     int64_t wait_for_s;
 };
@@ -24,5 +25,8 @@ extern const struct setting orders_settings[];
 
 /* Checks the settings against each other. Without a table, fills in the built-in one's columns. */
 bool orders_check(struct orders_config *orders, struct error *err);
+
+/* Fails if any sum, or any currency, would pay an order, and `unchecked` does not say so. */
+bool orders_require_checks(const struct orders_config *orders, struct error *err);
 
 #endif

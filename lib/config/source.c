@@ -1,5 +1,6 @@
 #include "config/source.h"
 
+#include "base/timestamp.h"
 #include "config/secret.h"
 #include "config/topic.h"
 
@@ -28,6 +29,15 @@ static bool read_provider(const struct settings_context *context, const char *va
            provider_parse(context->arena, path, text, target, err);
 }
 
+/* Unlike other durations, it may be 0. */
+static bool read_grace(const struct settings_context *context, const char *value, void *target,
+                       struct error *err) {
+    (void)context;
+    *(int64_t *)target = 0;
+    return text_equal(value, "0") || duration_parse(value, target) ||
+           FAIL(err, CAUSE_CONFIG, "must be a whole number with a unit: s, m, h or d");
+}
+
 #define AT(member) offsetof(struct source, member)
 static const struct setting settings[] = {
     {"provider", read_provider, AT(provider), "stripe", SETTING_REQUIRED | SETTING_NAMES_A_FILE},
@@ -40,6 +50,7 @@ static const struct setting settings[] = {
     {"forward", setting_event_types, AT(forward), "customer.*, invoice.payment_failed", 0},
     {"connected_accounts", setting_words, AT(connected_accounts), "acct_1A2b, acct_3C4d", 0},
     {"subscriptions", setting_flag, AT(subscriptions), "yes", 0},
+    {"grace", read_grace, AT(grace_s), "3d", 0},
     SECRET_SETTINGS("api_key", AT(api_keys), 0),
     {"fetches_per_second", setting_count, AT(fetches_per_second), "10", 0},
     {"api_url", setting_url, AT(api_url), "https://api.provider.example", 0},
@@ -106,7 +117,8 @@ static bool fit_keys(const struct settings_context *context, struct source *sour
 
 bool source_read(const struct settings_context *context, const struct ini_section *section,
                  struct source *source, struct error *err) {
-    *source = (struct source){.section = section, .name = section->name, .fetches_per_second = 10};
+    *source = (struct source){
+        .section = section, .name = section->name, .fetches_per_second = 10, .grace_s = 3 * DAY_S};
     if (!is_plain_name(source->name))
         return INI_FAIL(err, section, NULL,
                         "the name goes into a URL; use up to 63 letters, digits, -, _ and .");
@@ -163,7 +175,24 @@ static bool check_pair(const struct source *older, const struct source *newer, s
     return true;
 }
 
-bool sources_check(const struct source *sources, size_t count, struct error *err) {
+static bool check_live(const struct source *source, struct error *err) {
+    const struct {
+        const char *setting;
+        struct words values;
+    } keys[] = {{"secret", source->secrets}, {"api_key", source->api_keys}};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        for (size_t k = 0; k < keys[i].values.count; k++)
+            if (patterns_match(source->provider.test_key_forms, keys[i].values.items[k]))
+                return INI_FAIL(err, source->section, keys[i].setting,
+                                "is for the provider's test mode, whose payments would pay real "
+                                "orders; use the live one, or set [database] mode = test");
+    return true;
+}
+
+bool sources_check(const struct source *sources, size_t count, bool test_mode, struct error *err) {
+    for (size_t i = 0; !test_mode && i < count; i++)
+        if (!check_live(&sources[i], err))
+            return false;
     for (size_t newer = 1; newer < count; newer++)
         for (size_t older = 0; older < newer; older++)
             if (!check_pair(&sources[older], &sources[newer], err))

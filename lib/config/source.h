@@ -20,6 +20,7 @@ struct source {
     struct words forward;                  /* patterns of the event types that become jobs */
     struct words connected_accounts;       /* already applied to the provider */
     bool subscriptions;
+    int64_t grace_s;            /* for which a subscriber keeps access after the paid period */
     int64_t fetches_per_second; /* for its notices */
     struct words api_keys;      /* none or one */
     const char *api_url;        /* NULL: the provider's own */
@@ -31,7 +32,8 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
 /* The reference under which the provider knows the order: its id after any order_prefix. */
 const char *source_reference(struct arena *arena, const struct source *source, const char *order);
 
-/* Checks that no two sources could mistake each other's ids for their own. */
-bool sources_check(const struct source *sources, size_t count, struct error *err);
+/* Checks that no two sources could mistake each other's ids for their own, and that none has a test
+ * key in live mode. */
+bool sources_check(const struct source *sources, size_t count, bool test_mode, struct error *err);
 
 #endif

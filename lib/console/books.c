@@ -67,7 +67,7 @@ static struct chart_days days_to_chart(struct arena *arena, struct period_reques
 /* Adds `currencies`, each with the `spans` that its chart shows. */
 static bool read_totals(struct visit *visit, struct period period, struct chart_days days,
                         struct error *err) {
-    static const char *const extras[] = {"payouts", "top_ups", "credits", "debits"};
+    static const char *const extras[] = {"payouts", "top_ups", "credits", "debits", "other_shops"};
     struct json_object *data = visit->data, *row, *currency = NULL;
     if (!query_into(visit->db, "totals",
                     DB_ARGS(period.from, period.to, days.count > 0 ? "day" : "month"), data, err))

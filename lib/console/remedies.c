@@ -19,16 +19,17 @@ static const char *required(struct visit *visit, const char *name, struct error 
     return value;
 }
 
-static const struct source *chosen_source(struct visit *visit, struct error *err) {
+static const struct source *chosen_source(struct visit *visit, struct action action,
+                                          struct error *err) {
     const char *name = required(visit, "source", err);
-    return name ? action_source(visit->config, name, err) : NULL;
+    return name ? action_source(action, name, err) : NULL;
 }
 
-/* Not `manual`, which has no rules to read a body or an export with. */
-static const struct source *chosen_provider(struct visit *visit, struct error *err) {
+static const struct source *chosen_provider(struct visit *visit, struct action action,
+                                            struct error *err) {
     const char *name = required(visit, "source", err);
-    const struct source *source = name ? config_source(visit->config, name) : NULL;
-    if (name != NULL && source == NULL)
+    const struct source *source = name ? action_provider(action, name, err) : NULL;
+    if (name != NULL && source == NULL && err->cause == CAUSE_USAGE)
         error_set(err, CAUSE_INPUT, "The console's configuration has no [source %s].", name);
     return source;
 }
@@ -48,7 +49,7 @@ static void add_note(struct json_object *effect, const char *id, const char *wha
 
 static bool attach(struct visit *visit, struct action action, struct json_object *effect,
                    struct error *err) {
-    const struct source *source = chosen_source(visit, err);
+    const struct source *source = chosen_source(visit, action, err);
     const char *payment = source ? required(visit, "payment", err) : NULL;
     const char *order = payment ? required(visit, "order", err) : NULL;
     struct attachment attachment;
@@ -103,12 +104,12 @@ static bool cancel(struct visit *visit, struct action action, struct json_object
 
 static bool record(struct visit *visit, struct action action, struct json_object *effect,
                    struct error *err) {
-    struct entry entry = {.fact = required(visit, "fact", err)};
+    struct entry entry = {.fact = required(visit, "fact", err), .at = visit_field(visit, "at")};
     for (int field = 0; field < FIELD_COUNT; field++)
         entry.fields[field] = visit_field(visit, field_kinds[field].name);
-    const struct source *source = entry.fact ? chosen_source(visit, err) : NULL;
+    const struct source *source = entry.fact ? chosen_source(visit, action, err) : NULL;
     struct recorded recorded;
-    if (!visit_day(visit, "at", &entry.occurred_at, err) || source == NULL ||
+    if (!visit_day(visit, "at", &(int64_t){0}, err) || source == NULL ||
         !action_record_within(action, source, &entry, &recorded, err))
         return false;
     const char *meaning = db_value(action.db, action.arena, "SELECT paidonce.decision_meaning($1)",
@@ -127,7 +128,7 @@ static void note_event(void *effect, const char *event_id, const char *decision,
 static bool reprocess(struct visit *visit, struct action action, struct json_object *effect,
                       struct error *err) {
     struct reprocessing run = {
-        .source = chosen_provider(visit, err), .tell = note_event, .user = effect};
+        .source = chosen_provider(visit, action, err), .tell = note_event, .user = effect};
     if (run.source == NULL || (run.event_id = required(visit, "event", err)) == NULL ||
         !action_reprocess(action, &run, err))
         return false;
@@ -158,12 +159,13 @@ static void note_difference(void *effect, const struct difference *difference) {
     add_note(effect, difference->id, difference->kind, difference->detail);
 }
 
-static bool compare_upload(struct visit *visit, struct reconciliation *run, struct error *err) {
+static bool compare_upload(struct visit *visit, struct action action, struct reconciliation *run,
+                           struct error *err) {
     struct export_file file = {.name = "the file", .option = export_option, .user = visit};
     run->config = visit->config;
     run->db = visit->db;
     run->is_history = visit_field(visit, "history") != NULL;
-    run->source = chosen_provider(visit, err);
+    run->source = chosen_provider(visit, action, err);
     if (run->source == NULL || !uploaded(visit, &file.bytes, err) ||
         !export_file_reconcile(run, &visit->arena, file, err))
         return false;
@@ -174,7 +176,7 @@ static bool compare_upload(struct visit *visit, struct reconciliation *run, stru
 static bool reconcile_dry(struct visit *visit, struct action action, struct json_object *effect,
                           struct error *err) {
     struct reconciliation run = {.tell = note_difference, .user = effect};
-    if (!compare_upload(visit, &run, err))
+    if (!compare_upload(visit, action, &run, err))
         return false;
     const char *counts = arena_printf(action.arena, "Compared: %" PRId64 ". Differences: %" PRId64,
                                       run.compared, run.found);
@@ -192,7 +194,7 @@ static bool reconcile_dry(struct visit *visit, struct action action, struct json
 static bool reconcile_apply(struct visit *visit, struct action action, struct json_object *effect,
                             struct error *err) {
     struct reconciliation run = {.apply = true};
-    if (!compare_upload(visit, &run, err))
+    if (!compare_upload(visit, action, &run, err))
         return false;
     json_add_text(effect, "outcome",
                   arena_printf(action.arena,

@@ -50,20 +50,35 @@ static bool is_form(struct span body, enum body_format format) {
 }
 
 size_t document_parsed_bytes(struct span body, enum body_format format) {
-    /* With json-c 0.16 and glibc, rounded up. Signs within strings count too, which errs on the
-     * safe side. */
+    /* With json-c 0.16 and glibc, rounded up. It takes a key in single quotes too. */
     enum { OBJECT_BYTES = 900, ARRAY_BYTES = 400, VALUE_BYTES = 250 };
     size_t bytes = 3 * body.size;
     bool has_fields = is_form(body, format);
-    for (const char *at = body.data; at < body.data + body.size; at++)
+    char quote = '\0';
+    for (size_t i = 0; i < body.size; i++) {
+        char sign = body.data[i];
         if (has_fields)
-            bytes += *at == '&' ? VALUE_BYTES : 0;
-        else
-            bytes += *at == '{'   ? OBJECT_BYTES + VALUE_BYTES
-                     : *at == '[' ? ARRAY_BYTES + VALUE_BYTES
-                     : *at == ',' ? VALUE_BYTES
-                                  : 0;
+            bytes += sign == '&' ? VALUE_BYTES : 0;
+        else if (quote != '\0' && sign == '\\')
+            i++;
+        else if (quote != '\0' ? sign == quote : sign == '"' || sign == '\'')
+            quote = (char)(quote != '\0' ? '\0' : sign);
+        else if (quote == '\0')
+            bytes += sign == '{'   ? OBJECT_BYTES + VALUE_BYTES
+                     : sign == '[' ? ARRAY_BYTES + VALUE_BYTES
+                     : sign == ',' ? VALUE_BYTES
+                                   : 0;
+    }
     return bytes;
+}
+
+bool document_fits(struct span body, enum body_format format, size_t limit_bytes,
+                   struct error *err) {
+    enum { MOST_PER_BYTE = 1200 };
+    return body.size < limit_bytes / MOST_PER_BYTE ||
+           document_parsed_bytes(body, format) <= limit_bytes ||
+           FAIL(err, CAUSE_UNREADABLE, "the body has too many values to be parsed within %zu MiB",
+                limit_bytes >> 20);
 }
 
 static struct json_object *find(struct json_object *from, const char *pointer) {
@@ -77,6 +92,11 @@ static struct json_object *find(struct json_object *from, const char *pointer) {
 
 bool document_open(struct arena *arena, struct span body, enum body_format format,
                    struct batch batch, struct document *document, struct error *err) {
+    enum { MEBIBYTE = 1 << 20 }; /* a larger max_body allows for as much more */
+    size_t limit_bytes = DOCUMENT_BYTES * (1 + (body.size - (body.size > 0)) / MEBIBYTE);
+    *document = (struct document){0};
+    if (!document_fits(body, format, limit_bytes, err))
+        return false;
     struct json_object *root =
         is_form(body, format) ? form_parse(body, err) : document_parse_json(body, err);
     *document = (struct document){.root = root};

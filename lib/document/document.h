@@ -8,7 +8,7 @@
 
 struct json_object;
 
-enum { BATCH_ITEMS = 1000, DOCUMENT_DEPTH = 128 };
+enum { BATCH_ITEMS = 1000, DOCUMENT_DEPTH = 128, DOCUMENT_BYTES = 40 * 1024 * 1024 };
 
 enum body_format { BODY_JSON, BODY_FORM, BODY_EITHER /* JSON if it starts with a brace */ };
 setting_reader setting_body_format;
@@ -35,6 +35,10 @@ struct json_object *document_parse_json(struct span text, struct error *err);
 
 /* At most how much memory document_open would take for the body, without parsing it. */
 size_t document_parsed_bytes(struct span body, enum body_format format);
+
+/* Fails with CAUSE_UNREADABLE if that is above the limit. */
+bool document_fits(struct span body, enum body_format format, size_t limit_bytes,
+                   struct error *err);
 
 /* Needs document_close whether it succeeds or fails with CAUSE_UNREADABLE. */
 bool document_open(struct arena *arena, struct span body, enum body_format format,

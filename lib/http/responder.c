@@ -1,10 +1,9 @@
 #include "http/responder.h"
 
-#include "base/clock.h"
 #include "base/encoding.h"
 #include "http/order_routes.h"
 #include "http/problem.h"
-#include "http/request_log.h"
+#include "http/refusals.h"
 #include "intake/intake.h"
 #include "rules/request.h"
 #include "spool/rejection_counts.h"
@@ -12,10 +11,7 @@
 
 #include <string.h>
 
-enum {
-    REFUSALS_LOGGED_A_MINUTE = 30, /* per source and reason, so that a flood cannot fill the log */
-    DEFAULT_BODY_BYTES = 1024 * 1024,
-};
+enum { DEFAULT_BODY_BYTES = 1024 * 1024 };
 
 struct request {
     struct exchange *exchange;
@@ -56,7 +52,7 @@ static bool check_health(struct site *site, struct request *request, struct erro
         rows != NULL &&
         (rows_boolean(rows, 0, "healthy") ||
          FAIL(err, CAUSE_SYSTEM,
-              "no poller has run lately, or the database takes no writes; see `paidonce check`"));
+              "payments cannot be booked, or no poller has run lately; see `paidonce check`"));
     rows_free(rows);
     request->answer = "{\"status\":\"ok\"}";
     return ok;
@@ -68,10 +64,17 @@ static bool serve_orders(struct site *site, struct request *request, struct erro
     return request->answer != NULL;
 }
 
+/* It is signed with our own copy of the secret, and so says nothing of the provider's requests. */
+static bool is_probe(const struct request *request) {
+    return strstr(buffer_text(&request->body), EVENT_PROBE_PREFIX) != NULL;
+}
+
 static bool find_source(struct site *site, struct request *request, const char *name,
                         const char *method, struct error *err) {
     request->source = config_source(site->config, name);
     bool may_be_webhook = text_equal(method, "POST") || (request->query && *request->query);
+    if (request->source == NULL && !is_probe(request))
+        refusals_count_astray(site->config, exchange_headers(request->exchange, &request->arena));
     if (request->source == NULL)
         return FAIL(err, may_be_webhook ? CAUSE_NOT_FOUND : CAUSE_NO_PAGE,
                     "the URL's last segment is no configured source");
@@ -190,18 +193,26 @@ static void log_failure(const struct config *config, struct request *request,
                                     .decision = request->is_health ? "unhealthy" : problem->reason,
                                     .cause = err->detail,
                                     .status = problem->status};
-    int64_t count =
-        config ? rejection_counts_add(&config->spool, line.source, line.decision, clock_unix()) : 0;
     bool genuine = request->receipt.committed < request->receipt.events.count;
     if (genuine) {
         line.event_id = request->receipt.events.items[request->receipt.committed].id;
         line.event_type = request->receipt.events.items[request->receipt.committed].type;
-    } else if (count == REFUSALS_LOGGED_A_MINUTE) {
-        line.cause = arena_printf(&request->arena,
-                                  "%s; more of these in this minute are only counted", err->detail);
     }
-    if (genuine || count <= REFUSALS_LOGGED_A_MINUTE)
+    struct request_log_line counted = line;
+    if (problem->status == 400 && is_probe(request))
+        counted.decision = "probe";
+    bool is_wanted = refusals_count(config, request->exchange, &request->arena, &counted);
+    line.cause = genuine ? line.cause : counted.cause;
+    if (genuine || is_wanted)
         request_log_write(config, request->exchange, line);
+}
+
+/* Anyone can send an unsigned notice, so that shows nothing of a source that has a secret. */
+static void note_acceptance(const struct config *config, const struct request *request) {
+    const struct receipt *receipt = &request->receipt;
+    if (request->source != NULL && !is_probe(request) &&
+        (receipt->committed > 0 || receipt->notice.is_signed || request->source->keys.count == 0))
+        rejection_counts_accept(&config->spool, request->source->name);
 }
 
 void responder_answer(void *user, struct exchange *exchange) {
@@ -222,6 +233,7 @@ void responder_answer(void *user, struct exchange *exchange) {
     const struct problem *problem = ok ? NULL : problem_of(err.cause);
     log_committed(site->config, &request, ok ? 200 : problem->status);
     if (ok) {
+        note_acceptance(site->config, &request);
         write_success(&request, &answer);
     } else {
         log_failure(site->config, &request, problem, &err);

@@ -44,22 +44,3 @@ bool intake_deliver(struct intake intake, const struct source *source,
         return FAIL(err, CAUSE_BAD_NOTICE, "no [notice] of the provider file applies to it");
     return intake_apply_webhook(intake, source, scheme, &message, receipt, err);
 }
-
-bool intake_drain(struct intake intake, const char *path, struct error *err) {
-    struct spooled request;
-    if (!spool_read(intake.arena, path, &request, err))
-        return err->cause == CAUSE_NOT_FOUND;
-    struct arrival arrival = {.source = config_source(intake.config, request.source),
-                              .via = VIA_SPOOL,
-                              .received_at = request.received_at,
-                              .body = request.body};
-    if (arrival.source == NULL)
-        return FAIL(err, CAUSE_INPUT, "%s: its source is not in the configuration; put it back",
-                    path);
-    if (request.notice.id
-            ? intake_hold_spooled(intake, arrival.source, &request, err)
-            : intake_apply(intake, arrival, request.signed_id, &(struct receipt){0}, err))
-        return spool_remove(path, err);
-    error_wrap(err, "%s", path);
-    return false;
-}

@@ -11,8 +11,4 @@ bool intake_deliver(struct intake intake, const struct source *source,
                     struct signed_message message, const char *sender, struct receipt *receipt,
                     struct error *err);
 
-/* Applies a spool file, without looking at signature or clock again, and removes it. A file that
- * fails stays. */
-bool intake_drain(struct intake intake, const char *path, struct error *err);
-
 #endif

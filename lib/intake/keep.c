@@ -21,9 +21,14 @@ bool intake_apply(struct intake intake, struct arrival arrival, const char *sign
 }
 
 /* Spools what has just failed with `err`, and adds to that whether it worked. Returns false. */
-static bool spool(struct intake intake, const struct spooled *request, struct error *err) {
+static bool spool(struct intake intake, const struct source *source, struct spooled request,
+                  struct error *err) {
+    request.source = source->name;
+    request.scope = source->scope;
+    request.config = intake.config->path;
+    request.tag = intake.config->spool.tag;
     struct error spool_err;
-    if (spool_put(&intake.config->spool, request, &spool_err))
+    if (spool_put(&intake.config->spool, &request, &spool_err))
         error_wrap(err, "spooled");
     else
         error_wrap(err, "NOT SPOOLED (%s)", spool_err.detail);
@@ -33,13 +38,12 @@ static bool spool(struct intake intake, const struct spooled *request, struct er
 bool intake_apply_webhook(struct intake intake, const struct source *source,
                           const struct scheme *scheme, const struct signed_message *message,
                           struct receipt *receipt, struct error *err) {
-    struct spooled request = {.source = source->name,
-                              .signed_id = signature_id(scheme, message->headers),
+    struct spooled request = {.signed_id = signature_id(scheme, message->headers),
                               .received_at = clock_unix(),
                               .body = provider_kept_body(intake.arena, &source->provider, message)};
     struct arrival arrival = {.source = source, .via = VIA_WEBHOOK, .body = request.body};
     return intake_apply(intake, arrival, request.signed_id, receipt, err) ||
-           spool(intake, &request, err);
+           spool(intake, source, request, err);
 }
 
 bool intake_hold(struct intake intake, const struct source *source,
@@ -48,11 +52,10 @@ bool intake_hold(struct intake intake, const struct source *source,
     *receipt = (struct receipt){.notice = {notice->id, decision, notice->is_signed}};
     if (decision != NULL || err->cause == CAUSE_NOTICES_FULL)
         return decision != NULL;
-    return spool(intake,
-                 &(struct spooled){.source = source->name,
-                                   .received_at = clock_unix(),
-                                   .body = notice->request.data ? notice->request : span_of(""),
-                                   .notice = {notice->lookup, notice->id, notice->is_signed}},
+    return spool(intake, source,
+                 (struct spooled){.received_at = clock_unix(),
+                                  .body = notice->request.data ? notice->request : span_of(""),
+                                  .notice = {notice->lookup, notice->id, notice->is_signed}},
                  err);
 }
 

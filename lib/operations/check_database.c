@@ -44,6 +44,8 @@ void check_database(const struct config *config, struct db *db, struct findings 
              DB_ARGS(schema_revision(), text_of_integer(arena, clock_unix()),
                      text_of_integer(arena, config->alerts.poller_silence_s)),
              findings);
+    add_rows(db, "SELECT * FROM paidonce.check_scopes($1)",
+             DB_ARGS(mapping_of_settings(arena, config)), findings);
     add_rows(db, "SELECT * FROM paidonce.check_backlog($1)",
              DB_ARGS(text_of_integer(arena, config->alerts.poller_silence_s)), findings);
     for (const struct handler *handler = config->handlers.items;

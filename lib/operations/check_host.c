@@ -22,6 +22,7 @@ static void check_files(const struct config *config, struct findings *findings) 
 
 static void check_spool(const struct spool_config *spool, struct findings *findings) {
     struct spool_files files;
+    const char *stranger = NULL;
     struct error err;
     if (access(spool->dir, R_OK | W_OK | X_OK) != 0 ||
         !spool_list(spool, findings->arena, &files, &err)) {
@@ -34,13 +35,21 @@ static void check_spool(const struct spool_config *spool, struct findings *findi
     }
     for (size_t i = 0; i < files.count; i++) {
         struct arena arena = {0};
-        if (!spool_read(&arena, files.items[i].path, &(struct spooled){0}, &err) &&
-            err.cause != CAUSE_NOT_FOUND)
+        struct spooled request = {0};
+        bool is_read = spool_read(&arena, files.items[i].path, &request, &err);
+        if (request.config != NULL && !text_equal(request.tag, spool->tag))
+            stranger = arena_text(findings->arena, request.config);
+        if (!is_read && err.cause != CAUSE_NOT_FOUND)
             findings_add(findings, LEVEL_FAILURE, "spool",
                          "have the provider resend it, or reconcile; then remove the file", "%s",
                          err.detail);
         arena_free(&arena);
     }
+    if (stranger != NULL)
+        findings_add(
+            findings, LEVEL_WARNING, "spool",
+            "if that is another installation, run its own poller, and give it a [spool] dir",
+            "requests in it were written under %s, for another database or mode", stranger);
     findings_add(findings, files.count > 0 ? LEVEL_WARNING : LEVEL_OK, "spool",
                  "run paidonce-outbox, which applies them or says why not",
                  "%s is writable; requests in it: %zu", spool->dir, files.count);
@@ -146,6 +155,6 @@ void check_host(const struct config *config, struct findings *findings) {
                      "orders are marked paid, but nothing fulfils them");
     if (!config_handles(config, "alert"))
         findings_add(findings, LEVEL_WARNING, "alerts",
-                     "add a [handler NAME] section with topics = alert",
+                     "add a [handler NAME] section with topics = alert; `paidonce mail` mails them",
                      "no handler takes alerts, so they only go to the poller's standard error");
 }

@@ -15,6 +15,11 @@ static const struct trouble_kind conditions[] = {
      "paidonce check", "setup"},
     {"database_unwritable", "Let the database take writes. Verified requests are kept meanwhile.",
      "paidonce check", "setup"},
+    {"orders_changed", "Correct [orders] if need be, and migrate.", "paidonce migrate", "setup"},
+    {"privileges_lost", "Migrate, or let the poller run. Either restores them.", "paidonce migrate",
+     "setup"},
+    {"scope_changed", "Give each its former scope. Its requests are kept meanwhile.",
+     "paidonce check", "setup"},
     {"poller_stopped", "Start paidonce-outbox, from cron or as a service.", "paidonce check",
      "setup"},
     {"poller_late", "See that its cron job or its service is running.", NULL, NULL},
@@ -30,8 +35,9 @@ static const struct trouble_kind conditions[] = {
     {"spool_files", "The poller applies them once it can reach the database.", NULL, NULL},
     {"spool_unknown", "Set [spool] dir, and let this user read that folder.", NULL, NULL},
     {"rejected_signatures",
-     "Compare the source's secret with the provider's. The responder's log says why.", NULL, NULL},
-    {"unavailable", "The provider will send them again. The responder's log says why.", NULL, NULL},
+     "Compare the source's secret with the provider's. Its next good delivery ends this.", NULL,
+     NULL},
+    {"unavailable", "They wait in the spool, and most providers send them again.", NULL, NULL},
     {"unknown_source", "Compare the URL that the provider has with the one to register.", NULL,
      "setup"},
     {"duplicates", "Look at the provider's list of deliveries; it may not be getting our answers.",
@@ -49,9 +55,8 @@ static const struct trouble_kind conditions[] = {
      "See that the poller runs. If the source was renamed, removed or given another provider, put "
      "it back until they are fetched.",
      "paidonce check", "setup"},
-    {"bad_notices", "If they are the provider's, mend its file. The responder's log says why.",
-     NULL, NULL},
-    {"no_amount_check", "Set amount_column or amount_sql in [orders].", NULL, NULL},
+    {"bad_notices", "If they are the provider's, mend its file.", NULL, NULL},
+    {"large_requests", "If they are the provider's, raise [http] max_body.", NULL, NULL},
     {"watch_disagreements", "Find out which is right before you turn watch_only off.", NULL, NULL},
 };
 
@@ -77,6 +82,7 @@ static struct trouble *add(struct assessment *assessment, const char *name, enum
 static void assess_poller(struct assessment *assessment) {
     struct json_object *status = assessment->status;
     const char *obstacle = json_member_text(status, "write_obstacle"),
+               *change = json_member_text(status, "orders_table_change"),
                *ran_at = json_member_text(status, "poller_ran_at");
     const char *message = ran_at ? arena_printf(assessment->given.arena,
                                                 "the poller has not run since %.10s %.5s UTC",
@@ -84,6 +90,11 @@ static void assess_poller(struct assessment *assessment) {
                                  : "the poller has never run";
     if (obstacle != NULL)
         add(assessment, "database_unwritable", SEVERITY_OUTAGE, NULL, obstacle);
+    else if (change != NULL)
+        add(assessment, "orders_changed", SEVERITY_OUTAGE, NULL, change);
+    else if (json_member_integer(status, "privileges_are_lost"))
+        add(assessment, "privileges_lost", SEVERITY_OUTAGE, NULL,
+            "the schema has lost its privileges, so that any role can change money");
     else if (!json_member_integer(status, "healthy"))
         add(assessment, "poller_stopped", SEVERITY_OUTAGE, NULL, message);
     else if (json_member_integer(status, "poller_late"))
@@ -118,9 +129,11 @@ static void assess_totals(struct assessment *assessment) {
             add(assessment, totals[i].condition, totals[i].severity, NULL,
                 arena_printf(arena, "%s%" PRId64 "%s", totals[i].before, value, totals[i].after));
     }
-    if (json_member_integer(assessment->status, "checks_no_amount"))
-        add(assessment, "no_amount_check", SEVERITY_NOTICE, NULL,
-            "no amount is checked, so any payment settles its order");
+    const char *sources = json_member_text(assessment->status, "scopes_refused");
+    if (sources != NULL)
+        add(assessment, "scope_changed", SEVERITY_ALERT, NULL,
+            arena_printf(arena, "nothing is booked for sources whose scope has changed: %s",
+                         sources));
     if (json_row(assessment->status, "disagreements", 0) != NULL)
         add(assessment, "watch_disagreements", SEVERITY_NOTICE, NULL,
             "the shop's table and paidonce disagree on some orders");
@@ -178,42 +191,47 @@ static void assess_notices(struct assessment *assessment) {
     }
 }
 
-static const struct run {
+/* The requests that each condition counts. A refusal that only the provider is likely to meet lasts
+ * until a delivery is accepted. One that any stranger can cause ends after a quiet window. */
+static const struct refusal {
     const char *condition, *message;
-    const char *reasons[3];
-} runs[] = {
+    const char *lasting[2], *passing;
+} refusals[] = {
     {"rejected_signatures",
-     "requests were refused for their signature",
-     {"bad_signature", "no_signature", "stale"}},
-    {"unavailable", "requests were answered 503", {"unavailable", "notices_full"}},
-    {"bad_notices", "notices were refused for their id", {"bad_notice"}},
+     "requests refused for their signature",
+     {"bad_signature", "stale"},
+     "no_signature"},
+    {"unavailable", "requests answered 503", {"unavailable"}, "notices_full"},
+    {"unknown_source", "requests of its provider that came for another name", {"wrong_url"}, NULL},
+    {"bad_notices", "notices refused for their id", {0}, "bad_notice"},
+    {"large_requests", "requests refused for their size", {0}, "too_large"},
 };
 
-/* A run begins with the first rejection after a quiet window, and ends with the next such window.
- */
-static void assess_run(struct assessment *assessment, const struct run *run, const char *source) {
-    struct assessing given = assessment->given;
-    int64_t total = 0, quiet_s = INT64_MAX;
-    struct json_object *row;
-    for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++)
-        for (size_t k = 0; k < COUNT(run->reasons); k++)
-            if (text_equal(json_member_text(row, "source"), source) &&
-                text_equal(json_member_text(row, "reason"), run->reasons[k])) {
-                int64_t age_s = json_member_integer(row, "last_age_s");
-                total += json_member_integer(row, "total");
-                quiet_s = age_s < quiet_s ? age_s : quiet_s;
-            }
-    const char *key = arena_printf(given.arena, "%s %s", run->condition, source);
-    int64_t count = given.baselines ? total - json_member_integer(given.baselines, key) : 0;
-    bool is_over = quiet_s > given.config->alerts.window_s;
-    if (count >= given.config->alerts.failures)
-        add(assessment, run->condition, SEVERITY_ALERT, source,
-            arena_printf(given.arena, "%" PRId64 " %s", count, run->message));
-    else if (!is_over)
-        add(assessment, run->condition, SEVERITY_NOTICE, source,
-            arena_printf(given.arena, "%s, the last %" PRId64 " s ago", run->message, quiet_s));
-    if (count < 0 || (count > 0 && is_over))
-        json_add_integer(given.baselines, key, total);
+static bool is_recent(const struct assessment *assessment, struct json_object *row) {
+    return json_member_integer(row, "last_age_s") <= assessment->given.config->alerts.window_s;
+}
+
+static void assess_refusal(struct assessment *assessment, const struct refusal *refusal,
+                           const char *source) {
+    struct json_object *row, *last = NULL;
+    int64_t count = 0;
+    for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++) {
+        const char *reason = json_member_text(row, "reason");
+        bool lasts =
+            text_equal(reason, refusal->lasting[0]) || text_equal(reason, refusal->lasting[1]);
+        bool passes = text_equal(reason, refusal->passing) && is_recent(assessment, row);
+        int64_t more = json_member_integer(row, lasts ? "since_accepted" : "in_run");
+        if (!text_equal(json_member_text(row, "source"), source) || !(lasts || passes) || more == 0)
+            continue;
+        count += more;
+        last = last == NULL || lasts ? row : last;
+    }
+    if (count > 0)
+        add(assessment, refusal->condition,
+            count >= assessment->given.config->alerts.failures ? SEVERITY_ALERT : SEVERITY_NOTICE,
+            source,
+            arena_printf(assessment->given.arena, "%s: %" PRId64 " (%s)", refusal->message, count,
+                         json_member_text(last, "last_cause")));
 }
 
 /* By the counts' own sources, since the console's configuration may name none. */
@@ -223,14 +241,14 @@ static void assess_rejections(struct assessment *assessment) {
     for (size_t i = 0; (row = json_row(assessment->status, "rejections", i)) != NULL; i++) {
         const char *source = json_member_text(row, "source");
         if (text_equal(json_member_text(row, "reason"), "unknown_source") &&
-            json_member_integer(row, "last_age_s") <= assessment->given.config->alerts.window_s)
+            is_recent(assessment, row))
             add(assessment, "unknown_source", SEVERITY_NOTICE, NULL,
                 "requests came for a source that is not configured");
         if (words_contain(sources, source) || text_equal(source, REJECTION_NO_SOURCE))
             continue;
         *ARENA_PUSH(assessment->given.arena, sources) = source;
-        for (size_t k = 0; k < COUNT(runs); k++)
-            assess_run(assessment, &runs[k], source);
+        for (size_t k = 0; k < COUNT(refusals); k++)
+            assess_refusal(assessment, &refusals[k], source);
     }
 }
 
@@ -288,8 +306,8 @@ struct troubles conditions_assess(struct assessing assessing, struct json_object
 }
 
 bool conditions_hidden(struct troubles troubles, const char *condition) {
-    static const char *local[] = {"rejected_signatures", "unavailable", "bad_notices",
-                                  "old_spool_files"};
+    static const char *local[] = {"rejected_signatures", "unavailable",    "bad_notices",
+                                  "unknown_source",      "large_requests", "old_spool_files"};
     const char *first = troubles.count > 0 ? troubles.items[0].kind->name : NULL;
     return (text_equal(first, "database_down") || text_equal(first, "schema_unusable")) &&
            !words_contain((struct words){local, COUNT(local)}, condition);

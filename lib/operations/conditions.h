@@ -38,9 +38,6 @@ struct assessing {
     struct db *db;
     const struct config *config;
     const char *most; /* as status_read takes it */
-    /* Remembers, between the poller's calls, how many rejections there had been when each run of
-     * them began. With NULL, rejections are a notice at most. */
-    struct json_object *baselines;
 };
 
 /* Fills `status` as status_read does, and adds `verdict` and `conditions`, the gravest first.

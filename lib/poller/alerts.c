@@ -8,21 +8,23 @@
 #include "poller/fault_log.h"
 #include "poller/handler_call.h"
 #include "poller/task.h"
+#include "spool/rejection_counts.h"
+#include "spool/spool.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 enum { STATE_BYTES = 4 * 1024 * 1024, MOST_OWED = 200 };
-static const char state_file[] = ".alerts";
 
 /* The file holds these. Losing it repeats the alerts that are active, and nothing worse. */
 struct state {
-    struct json_object *active;    /* with "CONDITION SOURCE" as its keys */
-    struct json_object *baselines; /* for conditions_assess */
-    struct json_object *owed;      /* alerts that have yet to be handed out, the oldest first */
-    struct json_object *queues;    /* for each handler, the alerts that it has yet to take */
+    struct json_object *active; /* with "CONDITION SOURCE" as its keys */
+    struct json_object *owed;   /* alerts that have yet to be handed out, the oldest first */
+    struct json_object *queues; /* for each handler, the alerts that it has yet to take */
+    bool is_new;
 };
 
 static struct json_object *member_or_new(struct json_object *root, const char *key,
@@ -34,21 +36,28 @@ static struct json_object *member_or_new(struct json_object *root, const char *k
     return json_object_object_get(root, key);
 }
 
-static struct json_object *read_state(struct arena *arena, const char *folder,
+static const char *state_file(struct arena *arena, const struct spool_config *spool) {
+    return arena_printf(arena, SPOOL_ALERTS_PREFIX "%s", spool->tag);
+}
+
+/* Takes over the file of a release before 2.0, which has no tag. */
+static struct json_object *read_state(struct arena *arena, const struct spool_config *spool,
                                       struct state *state) {
+    const char *path = arena_printf(arena, "%s/%s", spool->dir, state_file(arena, spool));
     struct buffer text = {0};
-    file_read(arena_printf(arena, "%s/%s", folder, state_file), STATE_BYTES, &text,
-              &(struct error){0});
+    if (access(path, F_OK) != 0)
+        rename(arena_printf(arena, "%s/.alerts", spool->dir), path);
+    file_read(path, STATE_BYTES, &text, &(struct error){0});
     struct json_object *root = json_tokener_parse(buffer_text(&text));
     buffer_free(&text);
-    if (!json_object_is_type(root, json_type_object)) {
+    bool is_new = !json_object_is_type(root, json_type_object);
+    if (is_new) {
         json_object_put(root);
         root = memory_must(json_object_new_object());
     }
     *state = (struct state){member_or_new(root, "active", json_object_new_object()),
-                            member_or_new(root, "baselines", json_object_new_object()),
                             member_or_new(root, "owed", json_object_new_array()),
-                            member_or_new(root, "queues", json_object_new_object())};
+                            member_or_new(root, "queues", json_object_new_object()), is_new};
     return root;
 }
 
@@ -185,11 +194,12 @@ static void deliver(const struct task_context *context, struct arena *arena,
 }
 
 /* Only if it differs from `*saved`. */
-static bool save(struct arena *arena, const char *folder, struct json_object *root,
+static bool save(struct arena *arena, const struct spool_config *spool, struct json_object *root,
                  const char **saved, struct error *err) {
     const char *before = *saved;
     *saved = json_finish(arena, json_object_get(root));
-    return text_equal(before, *saved) || file_replace(folder, state_file, span_of(*saved), err);
+    return text_equal(before, *saved) ||
+           file_replace(spool->dir, state_file(arena, spool), span_of(*saved), err);
 }
 
 /* Should this fail, the next pass names the items again. */
@@ -201,20 +211,30 @@ static void mark_alerted(struct db *db, struct troubles troubles, const struct r
     }
 }
 
+/* No delivery would ever end their refusals. */
+static void forget_removed_sources(const struct config *config, struct arena *arena) {
+    struct rejections rejections = rejection_counts_read(&config->spool, arena);
+    for (size_t i = 0; i < rejections.count; i++)
+        if (config_source(config, rejections.items[i].source) == NULL)
+            rejection_counts_accept(&config->spool, rejections.items[i].source);
+}
+
 bool task_alert(const struct task_context *context, struct error *err) {
-    const char *folder = context->config->spool.dir;
-    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const struct spool_config *spool = &context->config->spool;
+    int lock = open(spool->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) { /* another poller is at it */
         close(lock);
         return true;
     }
     struct arena arena = {0};
     struct state state;
-    struct json_object *root = read_state(&arena, folder, &state);
-    const char *saved = json_finish(&arena, json_object_get(root));
+    struct json_object *root = read_state(&arena, spool, &state);
+    /* A new file is written even if it is empty: it tells a neighbour whose the counts are. */
+    const char *saved = state.is_new ? NULL : json_finish(&arena, json_object_get(root));
     const struct config *config = context->config;
     struct json_object *status = memory_must(json_object_new_object());
-    struct assessing assessing = {&arena, context->db, config, NULL, state.baselines};
+    struct assessing assessing = {&arena, context->db, config, NULL};
+    forget_removed_sources(config, &arena);
     struct troubles troubles = conditions_assess(assessing, status, &(struct error){0});
     struct rows *news = json_member_integer(status, "database_up")
                             ? db_query(context->db, "SELECT * FROM paidonce.alert_news()",
@@ -225,7 +245,7 @@ bool task_alert(const struct task_context *context, struct error *err) {
     size_t new_count = json_object_array_length(state.owed);
     hand_out(config, root, &state);
     /* First, so that a poller which is stopped meanwhile offers them again under the same ids. */
-    bool ok = save(&arena, folder, root, &saved, err);
+    bool ok = save(&arena, spool, root, &saved, err);
     if (ok)
         mark_alerted(context->db, troubles, news);
     rows_free(news);
@@ -234,7 +254,7 @@ bool task_alert(const struct task_context *context, struct error *err) {
             json_object_object_get(state.queues, config->handlers.items[i].name);
         if (queue != NULL)
             deliver(context, &arena, &config->handlers.items[i], queue, new_count);
-        ok = ok && save(&arena, folder, root, &saved, err);
+        ok = ok && save(&arena, spool, root, &saved, err);
     }
     json_object_put(root);
     if (!ok)

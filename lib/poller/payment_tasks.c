@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "intake/intake.h"
+#include "intake/drain.h"
 #include "poller/fault_log.h"
 #include "poller/task.h"
 #include "spool/spool.h"
@@ -21,7 +21,7 @@ bool task_drain_spool(const struct task_context *context, struct error *err) {
     bool ok = spool_list(&context->config->spool, &listing, &files, err);
     db_set_timeout(context->db, ORDER_TIMEOUT_MS);
     for (size_t i = 0; ok && i < files.count && clock_ms() < context->deadline_ms; i++) {
-        ok = intake_drain(intake, files.items[i].path, err) || task_carry_on(err);
+        ok = drain_file(intake, files.items[i].path, err) || task_carry_on(err);
         arena_free(&arena);
     }
     arena_free(&listing);
@@ -50,4 +50,8 @@ bool task_match_payments(const struct task_context *context, struct error *err) 
 
 bool task_retry_refused(const struct task_context *context, struct error *err) {
     return match_each(context, "SELECT * FROM paidonce.payments_refused()", DB_TIMEOUT_MS, err);
+}
+
+bool task_follow_orders(const struct task_context *context, struct error *err) {
+    return match_each(context, "SELECT * FROM paidonce.payments_outdated()", ORDER_TIMEOUT_MS, err);
 }

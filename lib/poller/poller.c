@@ -20,6 +20,7 @@ enum {
     MIGRATION_RETRY_MS = 60000,
     SURVEY_TIMEOUT_MS = 10000,
     OUTAGE_PAUSE_MS = 1000,
+    SPOOL_FIRST_MS = 5000,
     FAILURES_BORNE = 20, /* of its processes, in a single pass */
 };
 
@@ -32,6 +33,7 @@ struct poller {
     struct upkeep upkeep;
     bool has_unrouted_jobs;
     int64_t heartbeat_due_ms;
+    int64_t spool_first_until_ms;
     int64_t migration_due_ms; /* INT64_MAX once the schema suits this configuration */
     int failures;             /* of its processes */
 };
@@ -130,21 +132,25 @@ static bool heartbeat(struct poller *poller, struct error *err) {
     return ok;
 }
 
-static bool look_for_jobs(struct poller *poller, const char *retries_until, struct error *err) {
-    struct worker_settings settings = {.config = poller->config,
-                                       .retries_until = retries_until,
-                                       .linger_ms = poller->options.follow ? LINGER_MS : 0};
-    struct task_context context = {poller->config, poller->db, poller->options.deadline_ms};
-    return heartbeat(poller, err) &&
-           worker_pool_fill(&poller->children, poller->db, settings, &poller->has_unrouted_jobs,
-                            err) &&
-           fetchers_fill(&poller->children, context, retries_until, err);
-}
-
 static bool start_upkeep(struct poller *poller, enum upkeep_phase phase, bool database_up,
                          int64_t deadline_ms, struct error *err) {
     struct task_context context = {poller->config, database_up ? poller->db : NULL, deadline_ms};
     return upkeep_start(&poller->upkeep, &poller->children, phase, context, err);
+}
+
+/* After an outage, a refund or a chargeback may wait in the spool. So that it can still stop its
+ * order's fulfilment, the spool gets a head start. */
+static bool look_for_jobs(struct poller *poller, const char *retries_until, struct error *err) {
+    if (clock_ms() < poller->spool_first_until_ms &&
+        children_count(&poller->children, CHILD_UPKEEP, UPKEEP_SPOOL) > 0)
+        return true;
+    struct worker_settings settings = {.config = poller->config,
+                                       .retries_until = retries_until,
+                                       .linger_ms = poller->options.follow ? LINGER_MS : 0};
+    struct task_context context = {poller->config, poller->db, poller->options.deadline_ms};
+    return worker_pool_fill(&poller->children, poller->db, settings, &poller->has_unrouted_jobs,
+                            err) &&
+           fetchers_fill(&poller->children, context, retries_until, err);
 }
 
 static void await_children(struct poller *poller, int64_t timeout_ms) {
@@ -175,15 +181,19 @@ static void wind_down(struct poller *poller) {
 }
 
 static bool follow(struct poller *poller) {
-    while (in_time(poller)) {
-        struct error err;
+    for (bool ok = true; in_time(poller);) {
+        struct error err, upkeep_err;
         reload_if_changed(poller);
         migrate(poller);
-        bool ok = look_for_jobs(poller, "infinity", &err);
-        if (!ok)
+        bool was_ok = ok;
+        ok = heartbeat(poller, &err);
+        if (!start_upkeep(poller, UPKEEP_FOLLOW, ok && was_ok, 0, &upkeep_err))
+            fault_log_hourly(&upkeep_err);
+        ok = ok && look_for_jobs(poller, "infinity", &err);
+        if (!ok) {
             fault_log_hourly(&err);
-        if (!start_upkeep(poller, UPKEEP_FOLLOW, ok, 0, &err))
-            fault_log_hourly(&err);
+            poller->spool_first_until_ms = clock_ms() + OUTAGE_PAUSE_MS + SPOOL_FIRST_MS;
+        }
         poller->failures = 0;
         await_children(poller, ok ? pause_ms(poller) : OUTAGE_PAUSE_MS);
         if (poller->failures > 0) /* what made it fail may do the same to the next */
@@ -199,12 +209,16 @@ static bool follow(struct poller *poller) {
  */
 static bool run_due_jobs(struct poller *poller, struct error *err) {
     struct arena arena = {0};
+    /* After the first heartbeat, which may make things due. */
     const char *began =
-        db_value(poller->db, &arena, "SELECT to_jsonb(now()) #>> '{}'", DB_NO_ARGS, err);
+        heartbeat(poller, err)
+            ? db_value(poller->db, &arena, "SELECT to_jsonb(now()) #>> '{}'", DB_NO_ARGS, err)
+            : NULL;
     bool ok = began != NULL;
     while (ok && in_time(poller) && poller->failures < FAILURES_BORNE) {
-        ok = look_for_jobs(poller, began, err) &&
-             start_upkeep(poller, UPKEEP_BESIDE_JOBS, true, poller->options.deadline_ms, err);
+        ok = heartbeat(poller, err) &&
+             start_upkeep(poller, UPKEEP_BESIDE_JOBS, true, poller->options.deadline_ms, err) &&
+             look_for_jobs(poller, began, err);
         if (poller->children.count == 0 && !poller->has_unrouted_jobs)
             break;
         await_children(poller, pause_ms(poller));
@@ -238,7 +252,8 @@ static bool pass(struct poller *poller) {
 }
 
 bool poller_run(struct poller_options options, struct error *err) {
-    struct poller poller = {.options = options};
+    struct poller poller = {.options = options,
+                            .spool_first_until_ms = clock_ms() + SPOOL_FIRST_MS};
     process_catch_signals();
     fault_log_open(options.print);
     bool ok = load(&poller, err) && (options.follow ? follow(&poller) : pass(&poller));

@@ -22,6 +22,7 @@ bool task_carry_on(const struct error *err);
 upkeep_task task_drain_spool;    /* applies and removes every spool file that can be */
 upkeep_task task_match_payments; /* gives each waiting payment its order, if that exists by now */
 upkeep_task task_retry_refused;  /* tries again the orders that the shop's database refused */
+upkeep_task task_follow_orders;  /* judges anew the flagged payments whose orders have changed */
 
 /* provider_tasks.c, for each source that has an api_key */
 upkeep_task task_look_up;   /* fetches the objects that an event alone could not decide */

@@ -17,7 +17,7 @@ static bool sweep(const struct task_context *context, const char *function, int6
 bool task_summarise(const struct task_context *context, struct error *err) {
     enum { LONGEST_TRANSACTION_S = DB_LONG_TIMEOUT_MS / 1000 };
     return db_exec(context->db, "SELECT paidonce.summarise()", DB_NO_ARGS, err) &&
-           sweep(context, "strays_collect", LONGEST_TRANSACTION_S, err);
+           sweep(context, "ledger_collect", LONGEST_TRANSACTION_S, err);
 }
 
 bool task_forget(const struct task_context *context, struct error *err) {

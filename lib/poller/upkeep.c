@@ -20,11 +20,14 @@ static const struct schedule {
     enum upkeep_phase phase;
     bool rests;
 } schedules[UPKEEP_TASKS] = {
-    {"spool", task_drain_spool, .every_s = 1},
+    {UPKEEP_SPOOL, task_drain_spool, .every_s = 1},
     {"matching", task_match_payments, .every_s = 1, .rests = true,
      .needed_if = "SELECT FROM paidonce.payments_awaiting() ORDER BY waiting_since LIMIT 1"},
     {"refused orders", task_retry_refused, .every_s = 1, .rests = true,
      .needed_if = "SELECT FROM paidonce.payments_refused() LIMIT 1"},
+    {"changed orders", task_follow_orders, .every_s = 10, .rests = true,
+     .needed_if = "SELECT FROM paidonce.attention_items WHERE resolved_at IS NULL"
+                  " AND reason IN ('amount_mismatch', 'left_unpaid') LIMIT 1"},
     {"look-ups", task_look_up, .every_s = 5},
     {"reconciliation", task_reconcile, .every_s = 10},
     {"alerts", task_alert, .every_s = 15, .phase = UPKEEP_AFTER_JOBS},

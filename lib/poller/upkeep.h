@@ -6,7 +6,10 @@
 #include "poller/children.h"
 #include "poller/task.h"
 
-enum { UPKEEP_TASKS = 8 };
+enum { UPKEEP_TASKS = 9 };
+
+/* The name of the child that drains the spool. */
+#define UPKEEP_SPOOL "spool"
 
 /* A single pass has the first two, one after the other: tasks of the first may make jobs, and those
  * of the second look at how the jobs went. */

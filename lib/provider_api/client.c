@@ -10,7 +10,7 @@
 
 enum {
     TIMEOUT_MS = 20000,
-    ANSWER_BYTES = 32 * 1024 * 1024,
+    ANSWER_BYTES = 8 * 1024 * 1024,
     ATTEMPTS = 5,
     FIRST_WAIT_MS = 500,
     LONGEST_WAIT_S = 15,
@@ -91,7 +91,8 @@ static struct json_object *call(struct api_client *client, struct arena *arena,
                                                                  : CAUSE_NETWORK,
                   "HTTP %d%s", answer.status,
                   answer.status == 401 || answer.status == 403 ? "; check the api_key" : "");
-    else if ((document = document_parse_json(answer.body, err)) == NULL)
+    else if (!document_fits(answer.body, BODY_JSON, DOCUMENT_BYTES, err) ||
+             (document = document_parse_json(answer.body, err)) == NULL)
         err->cause = CAUSE_NETWORK;
     return document;
 }

@@ -88,6 +88,7 @@ static bool take_body(struct api_import *import, struct arena *arena, const stru
     struct arrival arrival = {.source = import->client.source,
                               .via = VIA_API,
                               .body = span_of(step->body),
+                              .is_found = import->reconciliation != NULL,
                               .is_history =
                                   import->reconciliation && import->reconciliation->is_history};
     struct events events =

@@ -186,6 +186,17 @@ static const char *next_position(struct arena *arena, struct api_pager *pager,
                                                          : next_offset(pager, page, number));
 }
 
+/* A page is known by its objects or, if it has none, by what asked for it. */
+static bool goes_in_a_circle(struct api_pager *pager) {
+    uint64_t hash =
+        text_hash(buffer_span(pager->last_page.size > 0 ? &pager->last_page : &pager->position));
+    pager->landmark_returns += hash == pager->landmark && pager->stale_pages == 0;
+    pager->pages++;
+    if ((pager->pages & (pager->pages - 1)) == 0)
+        pager->landmark = hash;
+    return pager->landmark_returns >= MOST_STALE_PAGES;
+}
+
 bool api_pager_advance(const struct api_client *client, struct arena *arena,
                        struct api_pager *pager, const struct api_page *page, struct error *err) {
     const struct api_request *request = pager->request;
@@ -205,7 +216,7 @@ bool api_pager_advance(const struct api_client *client, struct arena *arena,
     if (pager->finished)
         return true;
     if (position == NULL || strlen(position) > POSITION_BYTES ||
-        pager->stale_pages >= MOST_STALE_PAGES ||
+        pager->stale_pages >= MOST_STALE_PAGES || goes_in_a_circle(pager) ||
         (text_equal(position, buffer_text(&pager->position)) && until == pager->until))
         return api_pager_fail(client, pager, CAUSE_NETWORK, "the list does not advance", err);
     buffer_free(&pager->position);
@@ -217,5 +228,6 @@ void api_pager_free(struct api_pager *pager) {
     buffer_free(&pager->position);
     buffer_free(&pager->last_page);
     pager->finished = false;
-    pager->stale_pages = 0;
+    pager->stale_pages = pager->landmark_returns = 0;
+    pager->pages = pager->landmark = 0;
 }

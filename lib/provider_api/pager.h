@@ -14,6 +14,9 @@ struct api_pager {
 
     struct buffer last_page; /* a hash of each of its objects */
     int stale_pages;         /* in a row, that had only objects of the page before */
+    /* To find a circle of any length: the page whose number was last a power of two. */
+    uint64_t pages, landmark;
+    int landmark_returns;
 };
 
 struct api_page {

@@ -80,7 +80,7 @@ static void end_row(int terminator, void *user) {
         parse->cells[i] = text;
     parse->row.cells.items = parse->cells;
     if (parse->ok && parse->too_wide)
-        parse->ok = FAIL(parse->err, CAUSE_INPUT, "has more than %d columns", SHEET_COLUMNS);
+        parse->ok = FAIL(parse->err, CAUSE_TOO_LARGE, "has more than %d columns", SHEET_COLUMNS);
     if (parse->ok && parse->has_text)
         parse->ok = parse->reader.take(parse->reader.user, &parse->row, parse->err);
     parse->texts.size = 0;
@@ -133,8 +133,11 @@ bool sheet_read(struct span text, struct sheet_reader reader, struct error *err)
         struct span from_here = rest, candidate = take_line(&rest);
         for (const char *separator = separators; *separator != '\0'; separator++) {
             struct trial trial = {.reader = reader};
-            parse_rows(candidate, line, *separator,
-                       (struct sheet_reader){.take = try_header, .user = &trial}, err);
+            bool is_read =
+                parse_rows(candidate, line, *separator,
+                           (struct sheet_reader){.take = try_header, .user = &trial}, err);
+            if (!is_read && err->cause == CAUSE_TOO_LARGE)
+                return false;
             if (trial.found)
                 return parse_rows(from_here, line, *separator, reader, err);
         }

@@ -14,10 +14,12 @@ enum { CHUNK_ROWS = 2000 };
 static const char *book(struct reconciliation *run, struct arena *arena,
                         const struct export_row *row, enum fact fact, struct error *err) {
     struct event event = export_row_event(arena, row, fact, run->source->order_prefix);
-    return store_receive(
-        run->db, arena,
-        &(struct arrival){.source = run->source, .via = VIA_FILE, .is_history = run->is_history},
-        &event, err);
+    return store_receive(run->db, arena,
+                         &(struct arrival){.source = run->source,
+                                           .via = VIA_FILE,
+                                           .is_found = true,
+                                           .is_history = run->is_history},
+                         &event, err);
 }
 
 /* Books what is missing. A total of refunds goes first, so that an order whose money has gone back

@@ -86,7 +86,8 @@ static bool read_list(struct reconciliation *run, struct arena *arena, struct ex
               export_list_read(arena, file.bytes, options, list, err) &&
               (!list->lacks_currency || supply_currency(run, arena, list, err));
     buffer_free(&room);
-    if (!ok && (err->cause == CAUSE_INPUT || err->cause == CAUSE_USAGE)) {
+    if (!ok &&
+        (err->cause == CAUSE_INPUT || err->cause == CAUSE_USAGE || err->cause == CAUSE_TOO_LARGE)) {
         error_wrap(err, "%s", file.name);
         err->cause = CAUSE_USAGE;
     }

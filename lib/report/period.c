@@ -96,3 +96,15 @@ bool period_read(struct db *db, struct arena *arena, struct period_request reque
            FAIL(err, CAUSE_USAGE, "the period ends before it begins (%s is before %s)", request.to,
                 request.from);
 }
+
+bool period_read_moment(struct db *db, struct arena *arena, const char *text, int64_t *unix_s,
+                        struct error *err) {
+    const char *local = NULL;
+    if (!read_bound(arena, (struct period_request){.from = text}, false, &local, err) ||
+        local == NULL)
+        return FAIL(err, CAUSE_USAGE, "%.40s is not a time such as 2026-01-31 or 2026-01-31T12:00Z",
+                    text);
+    const char *utc =
+        db_value(db, arena, "SELECT paidonce.utc(paidonce.zone_read($1))", DB_ARGS(local), err);
+    return utc != NULL && timestamp_parse(utc, unix_s);
+}

@@ -25,6 +25,10 @@ const char *period_enter_zone(struct db *db, struct arena *arena, const char *zo
 bool period_read(struct db *db, struct arena *arena, struct period_request request,
                  struct period *period, struct error *err);
 
+/* Likewise for one day or time. A day gives its start. */
+bool period_read_moment(struct db *db, struct arena *arena, const char *text, int64_t *unix_s,
+                        struct error *err);
+
 /* The month that is `months` after a valid one, in the arena. */
 const char *period_month_after(struct arena *arena, const char *month, int months);
 

@@ -25,18 +25,21 @@ static void add_spool(const struct config *config, struct arena *arena,
         json_add_integer(status, "oldest_spool_age_s", clock_unix() - files.items[0].written_at);
 }
 
-static void add_rejections(const struct config *config, struct json_object *status) {
-    struct rejection_counts counts;
-    rejection_counts_read(&config->spool, &counts);
+static void add_rejections(const struct config *config, struct arena *arena,
+                           struct json_object *status) {
+    struct rejections rejections = rejection_counts_read(&config->spool, arena);
     json_add(status, "rejections", json_object_new_array());
-    for (const struct rejection_count *slot = counts.slots;
-         slot < counts.slots + REJECTION_SLOTS && slot->total > 0; slot++) {
+    for (size_t i = 0; i < rejections.count; i++) {
+        const struct rejection_count *count = &rejections.items[i].count;
         struct json_object *row = json_add_row(status, "rejections");
-        json_add_text(row, "source", slot->source);
-        json_add_text(row, "reason", slot->reason);
-        json_add_integer(row, "total", slot->total);
-        json_add_text(row, "last_at", timestamp_format(slot->last_at, (char[TIMESTAMP_SIZE]){0}));
-        json_add_integer(row, "last_age_s", clock_unix() - slot->last_at);
+        json_add_text(row, "source", rejections.items[i].source);
+        json_add_text(row, "reason", count->reason);
+        json_add_integer(row, "total", count->total);
+        json_add_integer(row, "since_accepted", count->since_accepted);
+        json_add_integer(row, "in_run", count->in_run);
+        json_add_text(row, "last_at", timestamp_format(count->last_at, (char[TIMESTAMP_SIZE]){0}));
+        json_add_integer(row, "last_age_s", clock_unix() - count->last_at);
+        json_add_text(row, "last_cause", text_as_utf8(arena, span_of(count->cause)));
     }
 }
 
@@ -60,7 +63,7 @@ bool status_read(struct db *db, const struct config *config, const char *most,
         query_into(db, "reconciliations", DB_NO_ARGS, status, err);
     json_add_boolean(status, "database_up", ok);
     add_spool(config, &arena, status);
-    add_rejections(config, status);
+    add_rejections(config, &arena, status);
     arena_free(&arena);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/timestamp.h"
+#include "rules/names.h"
 #include "signature/verify.h"
 
 const char *verdict_name(enum verdict verdict) {
@@ -331,6 +332,16 @@ static void mark_unreadable(const struct subject *subject, struct event *event,
                             .fields[FIELD_ACCOUNT] = event->fields[FIELD_ACCOUNT]};
 }
 
+static void read_names(const struct provider *provider, const struct subject *subject,
+                       struct event *event) {
+    if (event->verdict == VERDICT_NONE && event->facts != BIT(FACT_REVIEW))
+        return;
+    event->names = names_find(provider, subject,
+                              BIT(FIELD_PAYMENT) | BIT(FIELD_SUBSCRIPTION) | BIT(FIELD_INVOICE) |
+                                  BIT(FIELD_CUSTOMER));
+    event->references = names_find(provider, subject, BIT(FIELD_ORDER) | BIT(FIELD_ACCOUNT));
+}
+
 /* Adds a further event for each `besides` rule that applies to the last event. */
 static void add_companions(struct reading reading, const struct subject *subject,
                            struct events *events) {
@@ -377,6 +388,7 @@ struct events events_read(struct arena *arena, struct reading reading, struct sp
         subject.view.item = &document.items[i];
         if (!read_event(reading, &subject, event, &err))
             mark_unreadable(&subject, event, &err);
+        read_names(provider, &subject, event);
         add_companions(reading, &subject, &events);
     }
     document_close(&document);

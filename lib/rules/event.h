@@ -32,11 +32,13 @@ struct event {
     const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
     /* The least and the most that a payment may count for, if either is not its amount. */
     const char *covers_least, *covers_most;
-    const char *held;    /* the hold whose uncaptured rest the provider reports as refunded */
-    const char *cause;   /* the same in all reviews of a payment that are one matter */
-    const char *owner;   /* the connected account that it is from */
-    bool foreign;        /* its reference lacks the order_prefix: another shop's */
-    struct span forward; /* its JSON, if the source forwards it; else no data */
+    const char *held;  /* the hold whose uncaptured rest the provider reports as refunded */
+    const char *cause; /* the same in all reviews of a payment that are one matter */
+    const char *owner; /* the connected account that it is from */
+    bool foreign;      /* its reference lacks the order_prefix: another shop's */
+    /* Only if no rule has tied it to a payment: the provider's ids in it, and the shop's own. */
+    struct words names, references;
+    struct span forward;                /* its JSON, if the source forwards it; else no data */
     struct balance_lines balance_lines; /* fees and payouts: stored whatever its decision is */
 };
 

@@ -48,6 +48,7 @@ static const struct setting provider_settings[] = {
     {"title", setting_text, AT(title), "Acme Pay", SETTING_FREE_TEXT},
     {"secret", setting_text, AT(secret_name), "the signing key", SETTING_FREE_TEXT},
     {"api_keys_look_like", setting_words, AT(api_key_forms), "sk_live_*", 0},
+    {"test_keys_look_like", setting_words, AT(test_key_forms), "sk_test_*", 0},
     {"setup", setting_text, AT(setup), "Choose POST.", SETTING_FREE_TEXT | SETTING_MAY_BE_EMPTY},
     {"sends_all", setting_flag, AT(sends_all), "yes", 0},
     {"extends", setting_text, AT(base), "standard-webhooks", 0},

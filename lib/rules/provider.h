@@ -24,6 +24,7 @@ struct provider {
     const char *title;
     const char *secret_name, *setup; /* for `init` to tell; the second may be NULL */
     struct words api_key_forms;      /* patterns, for `check` to know one in place of the secret */
+    struct words test_key_forms;     /* patterns of secrets and keys that are not for live mode */
     bool sends_all;                  /* so there is nothing to subscribe to */
     bool global_ids;                 /* no two accounts share an id */
     struct schemes schemes;

@@ -59,7 +59,7 @@ static const char *file_name(struct arena *arena, const struct spooled *request,
     const char *id = request->notice.id
                          ? arena_printf(arena, "%s %s", request->notice.lookup, request->notice.id)
                          : request->signed_id;
-    const char *identity = arena_printf(arena, "%s %s", digest, id ? id : "");
+    const char *identity = arena_printf(arena, "%s %s %s", request->config, digest, id ? id : "");
     return arena_printf(arena, "%s-%.32s%s", request->source, sha256_hex(arena, span_of(identity)),
                         is_unsigned(request) ? UNSIGNED_SUFFIX : ".request");
 }
@@ -69,6 +69,9 @@ static const char *file_head(struct arena *arena, const struct spooled *request,
     struct json_object *head = memory_must(json_object_new_object());
     json_add_integer(head, "format", request->notice.id ? NOTICE_FORMAT : WEBHOOK_FORMAT);
     json_add_text(head, "source", request->source);
+    json_add_text(head, "scope", request->scope);
+    json_add_text(head, "config", request->config);
+    json_add_text(head, "tag", request->tag);
     json_add_text(head, "signed_id", request->signed_id);
     json_add_integer(head, "received_at", request->received_at);
     json_add_text(head, "sha256", digest);
@@ -105,8 +108,9 @@ static int by_age(const void *a, const void *b) {
     return (x->written_at > y->written_at) - (x->written_at < y->written_at);
 }
 
-static bool list(const char *dir, const char *pattern, struct arena *arena,
-                 struct spool_files *files, struct error *err) {
+bool spool_list_like(const struct spool_config *spool, const char *pattern, struct arena *arena,
+                     struct spool_files *files, struct error *err) {
+    const char *dir = spool->dir;
     *files = (struct spool_files){0};
     DIR *folder = opendir(dir);
     if (folder == NULL)
@@ -125,7 +129,7 @@ static bool list(const char *dir, const char *pattern, struct arena *arena,
 
 bool spool_list(const struct spool_config *spool, struct arena *arena, struct spool_files *files,
                 struct error *err) {
-    return list(spool->dir, "*.request", arena, files, err);
+    return spool_list_like(spool, "*.request", arena, files, err);
 }
 
 static const char *copy_member(struct arena *arena, struct json_object *head, const char *key) {
@@ -147,6 +151,9 @@ bool spool_parse(struct arena *arena, struct span content, struct spooled *reque
         size_t size = content.size - head_size - 1;
         *request =
             (struct spooled){.source = source,
+                             .scope = copy_member(arena, head, "scope"),
+                             .config = copy_member(arena, head, "config"),
+                             .tag = copy_member(arena, head, "tag"),
                              .signed_id = copy_member(arena, head, "signed_id"),
                              .notice = {lookup, id, json_member_integer(head, "is_signed") != 0},
                              .received_at = json_member_integer(head, "received_at"),
@@ -175,7 +182,7 @@ void spool_tidy(const struct spool_config *spool) {
     struct arena arena = {0};
     struct spool_files files;
     struct error ignored;
-    if (list(spool->dir, FILE_PARTIAL_PREFIX "*", &arena, &files, &ignored))
+    if (spool_list_like(spool, FILE_PARTIAL_PREFIX "*", &arena, &files, &ignored))
         for (size_t i = 0; i < files.count; i++)
             if (files.items[i].written_at < clock_unix() - ABANDONED_AFTER_S)
                 unlink(files.items[i].path);

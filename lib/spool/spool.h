@@ -1,16 +1,22 @@
 /* Verified requests and notices that are not certainly committed, one file each.
  *
- * A file is named for its source, signed id and body, so a provider's retries share one. It holds
- * a line of JSON (format, source, signed_id, received_at, sha256) and then the raw body. That of a
- * notice is of format 2, which a release that would take it for a webhook refuses, and adds lookup,
- * object_id and is_signed. */
+ * A file is named for its installation, source, signed id and body, so a provider's retries share
+ * one. It holds a line of JSON and then the raw body. The line has format, source, signed_id,
+ * received_at and sha256 and, since 2.0, scope, config and tag. That of a notice is of format 2,
+ * which a release that would take it for a webhook refuses, and adds lookup, object_id and
+ * is_signed. */
 #ifndef SPOOL_SPOOL_H
 #define SPOOL_SPOOL_H
 
 #include "config/config.h"
 
+/* Followed by its tag, the file in which a poller remembers its alerts. */
+#define SPOOL_ALERTS_PREFIX ".alerts-"
+
 struct spooled {
     const char *source;
+    const char *scope, *config,
+        *tag;              /* of the program that wrote it; NULL if that was before 2.0 */
     const char *signed_id; /* may be NULL */
     int64_t received_at;
     struct span body; /* of a notice: empty, unless the whole request waits to be verified */
@@ -36,6 +42,10 @@ struct spool_files {
 /* A missing folder is an empty spool. */
 bool spool_list(const struct spool_config *spool, struct arena *arena, struct spool_files *files,
                 struct error *err);
+
+/* Likewise for the folder's other files, by a pattern for fnmatch. */
+bool spool_list_like(const struct spool_config *spool, const char *pattern, struct arena *arena,
+                     struct spool_files *files, struct error *err);
 
 /* CAUSE_NOT_FOUND if another poller has taken the file; CAUSE_INPUT if it is damaged. */
 bool spool_read(struct arena *arena, const char *path, struct spooled *request, struct error *err);

@@ -34,9 +34,11 @@ bool servers_parse(struct arena *arena, const char *url, struct servers *servers
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     if (options == NULL)
         return false;
-    *servers = (struct servers){.url = url, .count = 1};
+    *servers = (struct servers){.url = url, .database = "", .count = 1};
     for (const PQconninfoOption *option = options; option->keyword != NULL; option++) {
         servers->is_misread |= may_hold_password(option);
+        if (option->val != NULL && text_equal(option->keyword, "dbname"))
+            servers->database = arena_text(arena, option->val);
         for (int i = 0; i < ADDRESS_LISTS; i++)
             if (option->val != NULL && strcmp(option->keyword, list_keywords[i]) == 0) {
                 servers->lists[i] = split_list(arena, option->val);

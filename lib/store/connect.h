@@ -12,6 +12,7 @@ enum { ADDRESS_HOST, ADDRESS_HOSTADDR, ADDRESS_PORT, ADDRESS_LISTS };
 /* A url, and where it names several servers, which to try first. */
 struct servers {
     const char *url;
+    const char *database; /* its name; "" if the url has none */
     size_t count, first;
     struct words lists[ADDRESS_LISTS];
     bool is_misread; /* a part of the password may have been taken for the host or the like */

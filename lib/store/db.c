@@ -44,11 +44,19 @@ struct db *db_open(const struct database_config *config, struct error *err) {
     return NULL;
 }
 
+static const char *spool_tag(struct arena *arena, const struct db *db) {
+    const char *names = arena_printf(arena, "%s %s", db->servers.database, db->config->schema);
+    return arena_printf(arena, "%s-%016jx", database_mode(db->config),
+                        (uintmax_t)text_hash(span_of(names)));
+}
+
 struct db *db_open_configured(const char *path, enum config_use use, struct config **config,
                               struct watch *tried, struct error *err) {
     *config = config_load(path, use, tried, err);
     struct db *db = *config ? db_open(&(*config)->database, err) : NULL;
-    if (db == NULL && *config != NULL) {
+    if (db != NULL) {
+        (*config)->spool.tag = spool_tag(&(*config)->arena, db);
+    } else if (*config != NULL) {
         config_reject(*config, tried);
         *config = NULL;
     }

@@ -8,7 +8,7 @@ struct pg_result;
 
 /* The setting that a CAUSE_CONFIG from SQL blames. Both are "" if there is none. */
 struct db_blame {
-    char section[32], key[32];
+    char section[80], key[32];
 };
 
 enum failure { FAILURE_OF_STATEMENT, FAILURE_OF_PREPARED };

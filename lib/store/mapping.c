@@ -36,6 +36,8 @@ const char *mapping_of_orders(struct arena *arena, const struct orders_config *o
         {"on_paid", orders->on_paid},
         {"read_only", orders->update ? NULL : "yes"},
         {"watch_only", orders->watch_only ? "yes" : NULL},
+        {"unchecked_amount", orders->unchecked.amount ? "yes" : NULL},
+        {"unchecked_currency", orders->unchecked.currency ? "yes" : NULL},
         {"whole_payments_only", orders->part_payments ? NULL : "yes"},
     };
     struct json_object *mapping = memory_must(json_object_new_object());
@@ -44,6 +46,19 @@ const char *mapping_of_orders(struct arena *arena, const struct orders_config *o
     json_add_words(mapping, "payable", orders->payable);
     json_add(mapping, "decimals", decimals_by_currency(arena));
     return json_finish(arena, mapping);
+}
+
+static struct json_object *sources_json(const struct config *config) {
+    struct json_object *sources = memory_must(json_object_new_object());
+    for (size_t i = 0; i < config->sources.count; i++) {
+        const struct source *source = &config->sources.items[i];
+        struct json_object *settings = memory_must(json_object_new_object());
+        json_add_text(settings, "scope", source->scope);
+        json_add_boolean(settings, "has_api_key", source->api_keys.count > 0);
+        json_add_integer(settings, "grace", source->grace_s);
+        json_add(sources, source->name, settings);
+    }
+    return sources;
 }
 
 const char *mapping_of_settings(struct arena *arena, const struct config *config) {
@@ -58,10 +73,6 @@ const char *mapping_of_settings(struct arena *arena, const struct config *config
     for (size_t i = 0; i < config->handlers.count; i++)
         json_add_words(handlers, config->handlers.items[i].name, config->handlers.items[i].topics);
     json_add(settings, "handlers", handlers);
-    struct json_object *sources = memory_must(json_object_new_object());
-    for (size_t i = 0; i < config->sources.count; i++)
-        json_add_boolean(sources, config->sources.items[i].name,
-                         config->sources.items[i].api_keys.count > 0);
-    json_add(settings, "sources", sources);
+    json_add(settings, "sources", sources_json(config));
     return json_finish(arena, settings);
 }

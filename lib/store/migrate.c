@@ -45,7 +45,9 @@ static void add_json_literal(struct buffer *out, const char *json) {
     buffer_add_text(out, "$json$");
 }
 
-void migrate_script(const struct config *config, struct buffer *out) {
+bool migrate_script(const struct config *config, struct buffer *out, struct error *err) {
+    if (!orders_require_checks(&config->orders, err))
+        return false;
     const char *schema = config->database.schema;
     struct arena arena = {0};
     struct buffer files = {0};
@@ -54,16 +56,26 @@ void migrate_script(const struct config *config, struct buffer *out) {
     schema_qualify(out, schema, buffer_text(&files));
     buffer_printf(out, "\nCALL %s.install('%s', ", schema, database_mode(&config->database));
     add_json_literal(out, mapping_of_orders(&arena, &config->orders));
-    buffer_printf(out, ");\nCALL %s.configure(", schema);
+    buffer_printf(out, ");\nCALL %s.install_settings(", schema);
     add_json_literal(out, mapping_of_settings(&arena, config));
     buffer_add_text(out, ");\n\nCOMMIT;\n");
     buffer_free(&files);
     arena_free(&arena);
+    return true;
+}
+
+static const struct ini_section *blamed_section(const struct config *config, const char *name) {
+    const char *source_name = text_after(name, "source ");
+    const struct source *source = source_name ? config_source(config, source_name) : NULL;
+    return source                       ? source->section
+           : text_equal(name, "orders") ? config->orders.section
+                                        : config->database.section;
 }
 
 bool migrate_run(struct db *db, const struct config *config, struct error *err) {
     struct buffer script = {0};
-    migrate_script(config, &script);
+    if (!migrate_script(config, &script, err))
+        return false;
     db_skip_handshake(db);
     db_set_timeout(db, DB_LONG_TIMEOUT_MS);
     bool ok = db_script(db, buffer_text(&script), err);
@@ -71,8 +83,7 @@ bool migrate_run(struct db *db, const struct config *config, struct error *err) 
     buffer_free(&script);
     if (!ok && err->cause == CAUSE_CONFIG) {
         struct db_blame blame = db_blame(db);
-        bool of_orders = strcmp(blame.section, "orders") == 0;
-        ini_locate(err, of_orders ? config->orders.section : config->database.section, blame.key);
+        ini_locate(err, blamed_section(config, blame.section), blame.key);
     }
     return ok;
 }
@@ -81,11 +92,13 @@ bool migrate_run(struct db *db, const struct config *config, struct error *err) 
 static bool is_current(struct db *db, const struct config *config, struct arena *arena,
                        struct error *err) {
     db_set_timeout(db, LOOK_TIMEOUT_MS);
-    const char *is_bound = db_value(db, arena, "SELECT orders = $1 FROM paidonce.installation",
+    const char *is_bound = db_value(db, arena,
+                                    "SELECT orders = $1 AND paidonce.orders_table_change() IS NULL"
+                                    " FROM paidonce.installation",
                                     DB_ARGS(mapping_of_orders(arena, &config->orders)), err);
-    return is_bound != NULL &&
-           (text_equal(is_bound, "t") ||
-            FAIL(err, CAUSE_DB_SCHEMA, "[orders] has changed; run `paidonce migrate`"));
+    return is_bound != NULL && (text_equal(is_bound, "t") ||
+                                FAIL(err, CAUSE_DB_SCHEMA,
+                                     "[orders] or its table has changed; run `paidonce migrate`"));
 }
 
 static const char *failure_path(const struct config *config, struct arena *arena) {

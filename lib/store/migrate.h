@@ -6,8 +6,9 @@
 #include "store/db.h"
 
 /* Appends the one transaction that brings a database in any earlier state up to this build and
- * this configuration. It holds no secret, and is safe to run again or twice at once. */
-void migrate_script(const struct config *config, struct buffer *out);
+ * this configuration. It holds no secret, and is safe to run again or twice at once. Fails
+ * for a configuration under which any sum would pay an order. */
+bool migrate_script(const struct config *config, struct buffer *out, struct error *err);
 
 /* Runs that script. A setting that does not suit the database is a located CAUSE_CONFIG. */
 bool migrate_run(struct db *db, const struct config *config, struct error *err);

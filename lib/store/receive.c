@@ -66,6 +66,9 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     json_add_text(object, "is_foreign", event->foreign ? "true" : NULL);
     if (arrival->is_batch || (arrival->via != VIA_WEBHOOK && arrival->via != VIA_MANUAL))
         json_add_boolean(object, "one_of_many", true);
+    if (event->names.count > 0)
+        json_add_words(object, "names", event->names);
+    json_add_text(object, "is_found", arrival->is_found ? "true" : NULL);
     json_add_text(object, "is_history", arrival->is_history ? "true" : NULL);
     if (event->balance_lines.count > 0)
         json_add(object, "balance",

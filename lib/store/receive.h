@@ -14,6 +14,7 @@ struct arrival {
     int64_t received_at;   /* unix seconds; 0 for now */
     struct span body;      /* to keep with the event; .data may be NULL */
     const char *body_with; /* in place of a body: the event of the same batch that has it */
+    bool is_found;         /* by a reconciliation: its payment waits for no order */
     bool is_history;       /* of the past: it makes no job, changes no order and asks nobody */
     bool is_batch;         /* the body has several events */
     bool seems_known;      /* the batch so far was all repeats: send the body only if asked */

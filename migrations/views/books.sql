@@ -25,7 +25,8 @@ WHERE CASE
 -- Every fee, once. It is negative when charged, and positive when given back.
 CREATE OR REPLACE VIEW paidonce.fees AS
 SELECT b.occurred_at, b.source, b.scope, nullif(b.payment_id, '') AS payment_id, p.order_id, b.fee AS amount,
-       b.fee_currency AS currency, b.payout_id, b.kind, nullif(b.item_id, '') AS item_id
+       b.fee_currency AS currency, b.payout_id, b.kind, nullif(b.item_id, '') AS item_id,
+       p.is_foreign IS TRUE AS is_other_shops
 FROM paidonce.balance_counted b LEFT JOIN paidonce.payments p ON p.payment_id = b.payment_id AND p.scope = b.scope
 WHERE b.fee <> 0;
 
@@ -55,7 +56,7 @@ SELECT b.occurred_at, b.scope, b.kind, b.payment_id, b.item_id, p.order_id, b.pa
             THEN true
             ELSE EXISTS (SELECT FROM paidonce.payment_facts
                          WHERE payment_id = b.payment_id AND scope = b.scope AND kind IN (b.kind, b.kind || '_total'))
-       END AS is_on_record
+       END AS is_on_record, p.is_foreign
 FROM paidonce.balance_counted b
 LEFT JOIN paidonce.payments p ON p.payment_id = b.payment_id AND p.scope = b.scope
 LEFT JOIN LATERAL (

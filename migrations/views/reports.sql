@@ -6,8 +6,8 @@ SELECT * FROM paidonce.delivery_sums
 UNION ALL
 SELECT * FROM paidonce.deliveries_summed(paidonce.summarised_until(), 'infinity');
 
--- Money per hour and currency, up to this moment. An hour may have several rows.
+-- Money per currency and hour in which it moved, up to this moment. An hour may have several rows.
 CREATE OR REPLACE VIEW paidonce.money_hours AS
 SELECT * FROM paidonce.money_sums
 UNION ALL
-SELECT * FROM paidonce.money_summed(paidonce.summarised_until(), 'infinity');
+SELECT * FROM paidonce.money_summed(paidonce.ledger_collected_through(), 9223372036854775807);

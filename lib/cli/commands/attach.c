@@ -2,10 +2,12 @@
 #include "cli/action.h"
 
 static bool run(struct invocation *call, struct error *err) {
-    const struct source *source = action_source(call->config, command_operand(call, 0), err);
     struct action action;
     struct attachment attachment;
-    return source != NULL && action_read(call, NULL, &action, err) &&
+    if (!action_read(call, NULL, &action, err))
+        return false;
+    const struct source *source = action_source(action, command_operand(call, 0), err);
+    return source != NULL &&
            action_attach(action, source, command_operand(call, 1), command_operand(call, 2),
                          &attachment, err) &&
            puts(attachment.message) >= 0 && attachment.settled;

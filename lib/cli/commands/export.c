@@ -24,7 +24,7 @@ static bool check_flags(const struct invocation *call, enum listing listing, str
 static bool read_by(const struct invocation *call, enum listing listing, bool *by_occurred,
                     struct error *err) {
     const char *by = command_flag(call, "by");
-    *by_occurred = text_equal(by, "occurred");
+    *by_occurred = by ? text_equal(by, "occurred") : command_flag(call, "month") != NULL;
     if (by != NULL && !*by_occurred && !text_equal(by, "booked"))
         return FAIL(err, CAUSE_USAGE, "--by takes occurred or booked");
     return by == NULL || listing == LISTING_LEDGER || *by_occurred == (listing >= LISTING_FEES) ||
@@ -65,7 +65,7 @@ static bool run(struct invocation *call, struct error *err) {
 
 static const struct flag flags[] = {
     PERIOD_FLAGS,
-    {"by", "WHEN", "the ledger by when it was booked (the default), or occurred"},
+    {"by", "WHEN", "the ledger by when it occurred (with --month) or was booked (otherwise)"},
     {"event", "ID", "only what this event brought"},
     {"account", "ACCOUNT", "only this prepaid account's"},
     {"json", NULL, "JSON lines in place of CSV"},
@@ -83,10 +83,9 @@ const struct command command_export = {
               .summary =
                   "Write a list as CSV or JSON lines, or the books as a journal for hledger.",
               .flags = flags,
-              .examples =
-                  "paidonce export ledger --month 2026-01 --by occurred --excel > january.csv\n"
-                  "paidonce export journal --month 2026-01 --zone Europe/Helsinki\n"
-                  "paidonce export deliveries --event evt_1 --json\n"},
+              .examples = "paidonce export ledger --month 2026-01 --excel > january.csv\n"
+                          "paidonce export journal --month 2026-01 --zone Europe/Helsinki\n"
+                          "paidonce export deliveries --event evt_1 --json\n"},
     .group = GROUP_LOOK,
     .needs = NEEDS_CONFIG,
     .run = run,

@@ -111,6 +111,14 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
     return ask_keys(call, &provider, answers, err);
 }
 
+static void ask_alerts(const struct invocation *call, struct json_object *answers) {
+    char *program = realpath("/proc/self/exe", NULL);
+    json_add_text(answers, "program", program ? program : "/usr/bin/paidonce");
+    free(program);
+    json_add_text(answers, "alert_mail",
+                  interview_ask(call, "alert-mail", "The address to mail alerts to", NULL));
+}
+
 static bool write_file(const char *path, struct json_object *answers, struct error *err) {
     struct buffer text = {0};
     template_render(template_plain(), "configuration", answers, &text);
@@ -167,8 +175,10 @@ static bool run(struct invocation *call, struct error *err) {
                     path);
     struct json_object *answers = memory_must(json_object_new_object());
     json_add_text(answers, "spool", command_flag(call, "spool"));
-    bool ok = ask_database(call, answers, err) && ask_source(call, answers, err) &&
-              write_file(path, answers, err) && confirm_file(call, path, answers, err);
+    bool ok = ask_database(call, answers, err) && ask_source(call, answers, err);
+    if (ok)
+        ask_alerts(call, answers);
+    ok = ok && write_file(path, answers, err) && confirm_file(call, path, answers, err);
     if (ok)
         template_print("next-steps", answers);
     json_object_put(answers);
@@ -184,6 +194,7 @@ static const struct flag flags[] = {
     {"secret-file", "FILE", "that holds the webhook's secret; - is standard input"},
     {"api-key-file", "FILE", "likewise, the key of the provider's API"},
     {"url", "URL", "where the responder is served, such as https://shop.example/hooks"},
+    {"alert-mail", "ADDRESS", "to which alerts are mailed"},
     {"spool", "FOLDER", "(default: paidonce-spool beside the configuration)"},
     {"table", "NAME", "of the orders; none for the built-in one"},
     {"id-column", "NAME", "this and the rest replace what is proposed; none leaves one out"},

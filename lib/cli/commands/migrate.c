@@ -4,10 +4,10 @@
 static bool run(struct invocation *call, struct error *err) {
     if (command_flag(call, "print") != NULL) {
         struct buffer script = {0};
-        migrate_script(call->config, &script);
+        bool ok = migrate_script(call->config, &script, err);
         fputs(buffer_text(&script), stdout);
         buffer_free(&script);
-        return true;
+        return ok;
     }
     if (command_flag(call, "if-due") != NULL)
         return migrate_if_due(call->config, err);

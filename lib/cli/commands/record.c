@@ -1,21 +1,16 @@
 #include "actions/record.h"
-#include "base/timestamp.h"
 #include "cli/action.h"
 
 static bool run(struct invocation *call, struct error *err) {
-    const struct source *source = action_source(call->config, command_operand(call, 0), err);
-    struct entry entry = {.fact = command_operand(call, 1)};
+    struct entry entry = {.fact = command_operand(call, 1), .at = command_flag(call, "at")};
     struct action action;
     struct recorded recorded;
-    const char *at;
-    if (source == NULL || !command_time(call, "at", &at, err) ||
-        !action_read(call, NULL, &action, err))
+    if (!action_read(call, NULL, &action, err))
         return false;
-    if (at != NULL)
-        timestamp_parse(at, &entry.occurred_at);
+    const struct source *source = action_source(action, command_operand(call, 0), err);
     for (int field = 0; field < FIELD_COUNT; field++) /* the flags have the names of the fields */
         entry.fields[field] = command_flag(call, field_kinds[field].name);
-    return action_record(action, source, &entry, &recorded, err) &&
+    return source != NULL && action_record(action, source, &entry, &recorded, err) &&
            printf("%s: %s\n", recorded.event_id, recorded.decision) >= 0;
 }
 
@@ -26,7 +21,7 @@ static const struct flag flags[] = {
     {"id", "ID", "the refund, dispute, credit or debit; the provider's own, if it has one"},
     {"amount", "AMOUNT", "in major units"},
     {"currency", "CODE", "such as EUR"},
-    {"at", "TIME", "when the money moved, if not now"},
+    {"at", "TIME", "when the money moved, if not now; in [books] zone unless it names one"},
     ACTION_FLAGS,
     {0},
 };

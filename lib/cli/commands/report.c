@@ -5,9 +5,9 @@
 static const char table_columns[] =
     "nullif(payouts, 0) AS payouts, nullif(top_ups, 0) AS top_ups, nullif(credits, 0) AS credits,"
     " nullif(debits, 0) AS debits, nullif(unknown_amounts, 0) AS unknown_amounts,"
-    " nullif(unexplained_payouts, 0) AS unexplained_payouts";
+    " nullif(unexplained_payouts, 0) AS unexplained_payouts, nullif(other_shops, 0) AS other_shops";
 static const char json_columns[] =
-    "payouts, top_ups, credits, debits, unknown_amounts, unexplained_payouts";
+    "payouts, top_ups, credits, debits, unknown_amounts, unexplained_payouts, other_shops";
 
 static bool print_totals(struct invocation *call, struct error *err) {
     struct period period;

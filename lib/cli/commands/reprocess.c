@@ -10,11 +10,10 @@ static void print_event(void *unused, const char *event_id, const char *decision
 }
 
 static bool reprocess(struct invocation *call, struct error *err) {
-    struct reprocessing run = {.source = command_source(call, err),
-                               .event_id = command_operand(call, 1),
-                               .tell = print_event};
+    struct reprocessing run = {.event_id = command_operand(call, 1), .tell = print_event};
     struct action action;
-    if (run.source == NULL || !action_read(call, NULL, &action, err) ||
+    if (!action_read(call, NULL, &action, err) ||
+        (run.source = action_provider(action, command_operand(call, 0), err)) == NULL ||
         !command_time(call, "from", &run.from, err) || !action_reprocess(action, &run, err))
         return false;
     if (run.applied + run.ignored + run.stuck == 0)
@@ -35,13 +34,6 @@ static void print_finding(const struct recheck_finding *finding) {
     putchar('\n');
 }
 
-static bool is_first_of_scope(const struct config *config, const struct source *source) {
-    const struct source *first = config->sources.items;
-    while (!text_equal(first->scope, source->scope))
-        first++;
-    return first == source;
-}
-
 static bool recheck(struct invocation *call, struct error *err) {
     struct rechecking run = {.event_id = command_operand(call, 1),
                              .apply = command_flag(call, "apply") != NULL,
@@ -54,7 +46,8 @@ static bool recheck(struct invocation *call, struct error *err) {
         return false;
     for (size_t i = 0; i < call->config->sources.count; i++) {
         run.source = &call->config->sources.items[i];
-        bool wanted = named ? run.source == named : is_first_of_scope(call->config, run.source);
+        bool wanted =
+            run.source == (named ? named : config_source_of_scope(call->config, run.source->scope));
         if (wanted && !action_recheck(action, &run, err))
             return false;
     }

@@ -10,4 +10,6 @@ SELECT paidonce.write_obstacle() AS write_obstacle,
        (SELECT string_agg(DISTINCT topic, ', ') FROM (
             SELECT topic FROM paidonce.outbox_runs WHERE state = 'unhandled' ORDER BY job_seq LIMIT 10000) oldest)
            AS unhandled_topics,
-       paidonce.orders_check_no_amount() AS checks_no_amount
+       paidonce.orders_table_change() AS orders_table_change, paidonce.privileges_are_lost() AS privileges_are_lost,
+       (SELECT string_agg(key, ', ') FROM paidonce.installation, jsonb_each(sources) WHERE NOT value ? 'scope')
+           AS scopes_refused

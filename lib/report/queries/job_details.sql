@@ -1,6 +1,6 @@
 -- What each job can be asked to do, and what its last failed attempt printed. $1 their ids, with spaces between
-SELECT j.id AS job_id, j.topic, j.order_id, j.state, is_unpaid, runs.failing AND NOT is_unpaid AS can_retry,
-       runs.can_cancel,
+SELECT j.id AS job_id, j.topic, j.order_id, j.state, is_unpaid,
+       (runs.failing AND NOT is_unpaid) OR is_held AS can_retry, runs.can_cancel OR is_held AS can_cancel,
        (SELECT right(output, 300) FROM paidonce.outbox_attempts
         WHERE job_seq = j.seq AND outcome <> 'done' AND j.state <> 'done' ORDER BY started_at DESC LIMIT 1)
            AS last_output
@@ -9,5 +9,6 @@ LATERAL (SELECT * FROM paidonce.outbox WHERE id = asked.id OFFSET 0) j,
 LATERAL (SELECT bool_or(state = 'dead' OR (state = 'pending' AND attempts > 0)) AS failing,
                 bool_or(ended_at IS NULL) AS can_cancel
          FROM paidonce.outbox_runs WHERE job_seq = j.seq AND leased_until IS NULL) runs,
-LATERAL (SELECT runs.can_cancel AND paidonce.job_is_unpaid(j.seq)) AS _ (is_unpaid)
+paidonce.job_is_held(j.seq) is_held,
+LATERAL (SELECT (runs.can_cancel OR is_held) AND paidonce.job_is_unpaid(j.seq)) AS _ (is_unpaid)
 ORDER BY place

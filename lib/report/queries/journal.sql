@@ -9,6 +9,7 @@ FROM (
            CASE WHEN l.account IS NULL THEN 'assets:providers:'
                 WHEN l.kind LIKE 'credit%' THEN 'assets:credits:' ELSE 'income:usage' END,
            CASE WHEN coalesce(l.account, p.account) IS NOT NULL THEN 'liabilities:prepaid'
+                WHEN p.is_foreign THEN 'liabilities:other-shops'
                 WHEN l.kind LIKE 'payment%' THEN 'income:sales'
                 WHEN l.kind LIKE 'refund%' THEN 'income:refunds' ELSE 'expenses:chargebacks' END,
            l.amount, l.currency, NULL::numeric, NULL
@@ -23,7 +24,8 @@ FROM (
         (b.currency <> b.booked_currency AND b.booked_amount <> 0,
          2, 'conversion', 'assets:providers:', b.amount, b.currency, b.booked_amount),
         (b.kind = 'other', 2, 'other', 'assets:unsorted', b.amount, b.currency, NULL),
-        (true, 3, 'fee', 'expenses:fees', b.fee, b.fee_currency, NULL)
+        (true, 3, 'fee', CASE WHEN b.is_foreign THEN 'liabilities:other-shops' ELSE 'expenses:fees' END, b.fee,
+         b.fee_currency, NULL)
     ) AS e (applies, rank, kind, credit, amount, currency, cost)
     WHERE b.occurred_at >= $1 AND b.occurred_at < $2 AND e.applies AND e.amount <> 0
 

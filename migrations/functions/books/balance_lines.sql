@@ -9,6 +9,7 @@ DECLARE
     line paidonce.balance_lines;
     v_news integer := 0;
 BEGIN
+    PERFORM paidonce.scope_require(p_source, p_scope) WHERE NOT paidonce.scope_is_settled(p_source, p_scope);
     FOR line IN
         SELECT coalesce(payment, '') COLLATE "C", coalesce(id, '') COLLATE "C", kind COLLATE "C", p_scope,
                CASE kind WHEN 'payout' THEN coalesce(currency, '') ELSE '' END COLLATE "C", p_source,

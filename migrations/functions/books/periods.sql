@@ -33,15 +33,15 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.ledger_moved(p_from timestamptz, p_to timestamptz)
 RETURNS SETOF paidonce.ledger_entries LANGUAGE sql STABLE AS $$
     SELECT * FROM paidonce.ledger_entries
-    WHERE booked_at >= p_from - interval '24 hours'
-      AND booked_at < least(p_to + interval '24 hours', paidonce.strays_collected_until())
+    WHERE booked_at >= p_from - interval '24 hours' AND booked_at < p_to + interval '24 hours'
+      AND id <= paidonce.ledger_collected_through()
       AND occurred_at >= p_from AND occurred_at < p_to AND NOT paidonce.is_stray(booked_at, occurred_at)
     UNION ALL
     SELECT l.* FROM paidonce.stray_entries s JOIN paidonce.ledger_entries l ON l.id = s.entry_id
     WHERE s.occurred_at >= p_from AND s.occurred_at < p_to
     UNION ALL
     SELECT * FROM paidonce.ledger_entries
-    WHERE booked_at >= paidonce.strays_collected_until() AND occurred_at >= p_from AND occurred_at < p_to
+    WHERE id > paidonce.ledger_collected_through() AND occurred_at >= p_from AND occurred_at < p_to
 $$;
 
 CREATE OR REPLACE FUNCTION paidonce.is_stray(p_booked_at timestamptz, p_occurred_at timestamptz) RETURNS boolean
@@ -49,34 +49,20 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT p_booked_at - p_occurred_at NOT BETWEEN interval '-24 hours' AND interval '24 hours'
 $$;
 
--- stray_entries has those that were booked before this time, and no others. As a function, the planner can know it.
-CREATE OR REPLACE FUNCTION paidonce.strays_collected_until() RETURNS timestamptz
+-- stray_entries and money_sums have the ledger up to this entry. As a function, the planner can know it.
+CREATE OR REPLACE FUNCTION paidonce.ledger_collected_through() RETURNS bigint
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN (SELECT at FROM paidonce.marks WHERE name = 'stray_entries');
-END $$;
-
--- Collects from one batch of entries, and returns whether there may be more. An entry bears the time at which its
--- transaction began, so p_until must be so long ago that all of that time have committed.
-CREATE OR REPLACE FUNCTION paidonce.strays_collect(p_until timestamptz) RETURNS boolean
-LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET jit = off AS $$
-DECLARE
-    v_from timestamptz := (SELECT at FROM paidonce.marks WHERE name = 'stray_entries' FOR UPDATE SKIP LOCKED);
-    v_to timestamptz := (SELECT booked_at FROM paidonce.ledger_entries WHERE booked_at > v_from AND booked_at < p_until
-                         ORDER BY booked_at OFFSET 50000 LIMIT 1);
-BEGIN
-    IF (v_from < p_until) IS NOT TRUE THEN
-        RETURN false;
-    END IF;
-    INSERT INTO paidonce.stray_entries
-    SELECT occurred_at, id FROM paidonce.ledger_entries
-    WHERE booked_at >= v_from AND booked_at < coalesce(v_to, p_until) AND paidonce.is_stray(booked_at, occurred_at);
-    UPDATE paidonce.marks SET at = coalesce(v_to, p_until) WHERE name = 'stray_entries';
-    RETURN v_to IS NOT NULL;
+    RETURN (SELECT entry_id FROM paidonce.marks WHERE name = 'ledger');
 END $$;
 
 -- A time as every report writes it, whatever the session's time zone and date style. From PostgreSQL 18 on, the name
 -- UTC would not do: in a session whose zone is written as UTC+3, it means that zone.
 CREATE OR REPLACE FUNCTION paidonce.utc(p_time timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT to_char(p_time AT TIME ZONE INTERVAL '0', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
+$$;
+
+-- A stored time that is later than this was written under another clock.
+CREATE OR REPLACE FUNCTION paidonce.latest_true_time() RETURNS timestamptz LANGUAGE sql VOLATILE AS $$
+    SELECT clock_timestamp() + interval '10 seconds'
 $$;

@@ -17,8 +17,6 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE ALL ON FUNCTION paidonce.certificate_find(text, text, text, text) FROM PUBLIC;
-
 -- Also forgets the keys of samples that source_is_proven no longer needs.
 CREATE OR REPLACE FUNCTION paidonce.certificate_keep(p_url text, p_name text, p_not_after bigint, p_is_sample boolean,
                                                      p_public_key bytea) RETURNS void LANGUAGE sql AS $$
@@ -43,8 +41,6 @@ BEGIN
     RETURN EXISTS (SELECT FROM paidonce.signed_checksums
                    WHERE signed_sha256 = p_signed_sha256 AND body_sha256 = p_body_sha256);
 END $$;
-
-REVOKE ALL ON FUNCTION paidonce.checksum_bind(text, text, bigint) FROM PUBLIC;
 
 -- Ends a waiting request that was booked out of its turn.
 CREATE OR REPLACE FUNCTION paidonce.held_request_forget(p_source text, p_url text, p_id text) RETURNS void

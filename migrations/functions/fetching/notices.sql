@@ -36,8 +36,6 @@ BEGIN
                 THEN 'noticed' ELSE 'duplicate' END;
 END $$;
 
-REVOKE ALL ON FUNCTION paidonce.notice_put(text, text, text, text, boolean, timestamptz, bytea) FROM PUBLIC;
-
 -- Whether a lane has its 10,000 notices. One with a whole request counts once more for each 4 KiB of that. No lock is
 -- taken, so responders that ask at the same moment may each add one more. A flood has them counted only once a second.
 CREATE OR REPLACE FUNCTION paidonce.notice_lane_is_full(p_source text, p_lane text) RETURNS boolean

@@ -23,10 +23,11 @@ BEGIN
           AND (state = 'dead' OR (state = 'pending' AND p_id IS NOT NULL)) RETURNING r
     )
     SELECT array_agg(r), array_agg((r).job_seq) INTO v_runs, v_seqs FROM retried;
-    IF p_id IS NOT NULL AND paidonce.job_route_again(paidonce.job_seq(p_id)) THEN
+    IF p_id IS NOT NULL AND (paidonce.hold_waive(paidonce.job_seq(p_id)) OR
+                             paidonce.job_route_again(paidonce.job_seq(p_id))) THEN
         v_seqs := ARRAY[paidonce.job_seq(p_id)];
     ELSIF p_id IS NOT NULL AND v_runs IS NULL THEN
-        RAISE 'that job is %, and only a dead or waiting one can be retried', paidonce.job_state(p_id)
+        RAISE 'that job is %, and only a dead, held or waiting one can be retried', paidonce.job_state(p_id)
             USING ERRCODE = 'PO002';
     END IF;
     PERFORM paidonce.runs_hold_back(v_runs);
@@ -48,6 +49,7 @@ BEGIN
         RAISE 'that job is %, and only one that has not run can be cancelled', paidonce.job_state(p_id)
             USING ERRCODE = 'PO002';
     END IF;
+    PERFORM paidonce.hold_flag(order_id) FROM paidonce.outbox_jobs WHERE seq = ANY (v_seqs) AND topic = 'order.paid';
     RETURN QUERY SELECT * FROM paidonce.jobs_named(v_seqs);
 END $$;
 

@@ -20,11 +20,3 @@ CREATE OR REPLACE FUNCTION paidonce.alert_note(p_ids bigint[]) RETURNS void LANG
     WHERE id IN (SELECT id FROM paidonce.attention_items WHERE id = ANY (p_ids) AND resolved_at IS NULL
                  FOR UPDATE SKIP LOCKED)
 $$;
-
--- Whether the poller's configuration has a source, and with p_by_api also a key for it. Otherwise nothing could ever
--- show that the source's conditions are over.
-CREATE OR REPLACE FUNCTION paidonce.source_is_in_use(p_source text, p_by_api boolean) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT sources IS NULL OR (sources ? p_source AND (sources->p_source = 'true' OR NOT p_by_api))
-    FROM paidonce.installation
-$$;

@@ -9,9 +9,17 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(item paidonce.attention_item
                  THEN ' names no order, and no subscription claims it'
             WHEN payment.reference IS NULL THEN ' names no order'
             WHEN payment.waiting_since > now() - p_wait_for THEN ' waits for its order to appear'
+            WHEN payment.is_found THEN ' was found by a reconciliation, and names an order that did not exist then;' ||
+                                       ' an order that has that id now may be another buyer''s'
             ELSE ' names an order that did not appear in time' END
-        WHEN 'amount_mismatch' THEN concat(money, CASE payment.fit
-            WHEN 'short' THEN ' is less than the order''s ' || payment.owed ELSE ' is not in the order''s currency' END)
+        WHEN 'amount_mismatch' THEN what || CASE payment.fit
+            WHEN 'short' THEN concat(' is less than the order''s ', payment.owed, CASE WHEN payment.is_early THEN
+                '; it came before the order, so it counts only with parts that make up the total exactly' END)
+            WHEN 'doubtful' THEN concat(' is more than the order''s ', payment.owed,
+                                        ', and came before the order, which may be another buyer''s with the same id')
+            WHEN 'unpriced' THEN ' cannot be checked, since the order has no total or no currency; fill that in'
+            ELSE ' is not in the order''s currency' END
+        WHEN 'left_unpaid' THEN what || ' arrived while paidonce only watched, and the shop has the order as unpaid'
         WHEN 'overpaid' THEN concat(money, CASE payment.fit WHEN 'short' THEN ' with the other parts' END,
                                     ' is more than the order''s ', payment.owed)
         WHEN 'already_paid' THEN what || ' arrived for an order that was paid before'
@@ -47,7 +55,7 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.attention_advice(item paidonce.attention_items, payment paidonce.payments)
 RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE
-        WHEN item.reason IN ('unknown_order', 'amount_mismatch', 'not_payable')
+        WHEN item.reason IN ('unknown_order', 'amount_mismatch', 'not_payable', 'left_unpaid')
              AND NOT paidonce.payment_returned(payment) AND paidonce.payment_charged_back(payment) <= 0
              AND (2 * payment.refunded > payment.amount) IS NOT TRUE AND NOT paidonce.payment_is_spare(payment)
              THEN 'attach'
@@ -66,7 +74,8 @@ RETURNS text LANGUAGE sql STABLE AS $$
             concat_ws(' ', 'paidonce attach --reason WHY',
                       CASE WHEN payment.payment_id LIKE '-%' OR payment.order_id LIKE '-%' THEN '--' END,
                       item.source, paidonce.shell_word(payment.payment_id),
-                      coalesce(paidonce.shell_word(payment.order_id), 'ORDER'))
+                      coalesce(paidonce.shell_word(CASE WHEN payment.fit <> 'doubtful' THEN payment.order_id END),
+                               'ORDER'))
         WHEN 'reprocess' THEN
             concat_ws(' ', 'paidonce reprocess --reason WHY', CASE WHEN item.event_id LIKE '-%' THEN '--' END,
                       item.source, paidonce.shell_word(item.event_id))

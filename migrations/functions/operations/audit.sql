@@ -162,7 +162,8 @@ LANGUAGE sql STABLE AS $$
                bool_or(NOT paidonce.payment_returned(p) AND (paidonce.payment_suffices(p) OR is_part)) AS has_money,
                bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (worth < owed) IS NOT TRUE)) OR
                    sum(worth) FILTER (WHERE is_part) >= min(owed) FILTER (WHERE is_part) AS sufficed,
-               bool_or(is_asked OR p.is_silent) AS asked
+               bool_or(is_asked OR p.is_silent) AS asked,
+               bool_or(paidonce.payment_has_chargeback(p) AND paidonce.payment_key(p) = ANY (s.paid_by)) AS is_held
         FROM paidonce.payments p LEFT JOIN paidonce.settlements s USING (order_id)
         LEFT JOIN (SELECT DISTINCT subject, scope AS item_scope, true AS is_asked FROM paidonce.attention_items
                    WHERE reason IN ('already_paid', 'not_payable', 'order_refused')) a
@@ -183,7 +184,8 @@ LANGUAGE sql STABLE AS $$
         (stands AND asked IS NOT TRUE
            AND covered IS NULL, 'settlement_missing', 'it is paid for, but was never settled'),
         (has_money AND asked IS NOT TRUE AND
-         (stopped OR (jobs IS NULL AND (is_observed OR settled_at <= paidonce.purged_until()) IS NOT TRUE)),
+         ((stopped AND NOT is_held) OR
+          (jobs IS NULL AND (is_observed OR settled_at <= paidonce.purged_until()) IS NOT TRUE)),
          'fulfilment_missing', 'it is paid for, but has no live order.paid job'),
         (has_money AND asked IS NOT TRUE AND NOT covered,
          'refund_state_wrong', 'it stands as refunded, but a payment covers it'),
@@ -254,7 +256,7 @@ LANGUAGE sql STABLE AS $$
     UNION ALL
     SELECT 'entry_not_in_its_month', subject, format('reports by when the money moved would miss entry %s', id)
     FROM paidonce.ledger_entries l
-    WHERE booked_at < paidonce.strays_collected_until() AND paidonce.is_stray(booked_at, occurred_at)
+    WHERE id <= paidonce.ledger_collected_through() AND paidonce.is_stray(booked_at, occurred_at)
       AND NOT EXISTS (SELECT FROM paidonce.stray_entries WHERE occurred_at = l.occurred_at AND entry_id = l.id)
 $$;
 

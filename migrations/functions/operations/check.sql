@@ -6,7 +6,7 @@ RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
     SELECT found.* FROM
         (SELECT max(revision) AS revision FROM paidonce.migrations) installed,
         (SELECT max(beat_at) AS beat_at FROM paidonce.heartbeats) poller,
-        paidonce.write_obstacle() obstacle,
+        paidonce.write_obstacle() obstacle, paidonce.privileges_are_lost() is_open,
         (SELECT round(extract(epoch FROM now()) - p_unix) AS skew_s) clock,
     LATERAL (VALUES
         ('schema', revision = p_revision, false,
@@ -16,6 +16,10 @@ RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
          'set fsync = on; without it a power cut loses payments that were acknowledged'),
         ('writes', obstacle IS NULL, true, coalesce(obstacle, 'the database takes writes'),
          'mend that; until then requests are answered 503, and wait in the spool'),
+        ('privileges', NOT is_open, true,
+         format('%s may call the functions that change money', CASE WHEN is_open THEN 'every role'
+                                                                    ELSE 'only granted roles' END),
+         'run `paidonce migrate`, which restores what a dump without privileges has lost'),
         ('encoding', current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII'), false,
          'the database is in ' || current_setting('server_encoding'),
          'use one in UTF8; this one refuses ids and text in other scripts'),
@@ -23,10 +27,17 @@ RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
          format('this host and the database differ by %s s', abs(skew_s)),
          'run NTP on both; signed times are checked against this host''s clock'),
         ('poller', (beat_at > now() - make_interval(secs => p_silence_s)) IS TRUE,
-         obstacle IS NULL AND NOT paidonce.healthy(paidonce.schema_revision(), p_silence_s),
+         obstacle IS NULL AND NOT paidonce.poller_is_alive(p_silence_s),
          coalesce('it last ran at ' || paidonce.utc(beat_at), 'it has never run'),
          'run paidonce-outbox from cron, or as a service with --follow')
     ) found
+$$;
+
+-- The sources whose scope may not be what the configuration says.
+CREATE OR REPLACE FUNCTION paidonce.check_scopes(p_settings jsonb) RETURNS SETOF paidonce.finding
+LANGUAGE sql STABLE AS $$
+    SELECT 'scope', false, true, obstacle, 'until then its requests are answered 503, and wait in the spool'
+    FROM paidonce.scope_obstacles(p_settings->'sources')
 $$;
 
 -- Whether a `sql` handler's function can be called.

@@ -12,6 +12,8 @@ DECLARE
 BEGIN
     FOR v_function IN SELECT paidonce.operator_functions() LOOP
         EXECUTE format('ALTER FUNCTION %s SECURITY DEFINER SET search_path = pg_catalog, pg_temp', v_function);
+    END LOOP;
+    FOR v_function IN SELECT paidonce.guarded_functions() LOOP
         EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', v_function);
     END LOOP;
     DELETE FROM paidonce.grantees WHERE role NOT IN (SELECT rolname FROM pg_roles);
@@ -19,8 +21,7 @@ BEGIN
         FOR v_grant IN
             SELECT format('USAGE ON SCHEMA %s', v_schema)
             UNION ALL
-            SELECT 'EXECUTE ON FUNCTION paidonce.receive, paidonce.notice_put, paidonce.order_put, paidonce.order_get, '
-                   'paidonce.certificate_find, paidonce.checksum_bind'
+            SELECT format('EXECUTE ON FUNCTION %s', f) FROM paidonce.responder_functions() f
             WHERE grantee.part = 'responder'
             UNION ALL
             SELECT format('EXECUTE ON FUNCTION paidonce.receive, %s', f) FROM paidonce.operator_functions() f
@@ -52,4 +53,19 @@ CREATE OR REPLACE FUNCTION paidonce.operator_functions() RETURNS SETOF regproc L
     SELECT ('paidonce.' || name)::regproc
     FROM unnest('{action_log,attention_resolve,balance_note,event_supersede,form_spend,jobs_cancel_by_hand,jobs_retry,
                   manual_check,payment_attach,payouts_pair,reconcile_currency,reconcile_end}'::text[]) name
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.responder_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
+    SELECT ('paidonce.' || name)::regproc
+    FROM unnest('{certificate_find,checksum_bind,notice_put,order_get,order_put,receive}'::text[]) name
+$$;
+
+-- Those that run as their owner, and are only for the roles that were granted them.
+CREATE OR REPLACE FUNCTION paidonce.guarded_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
+    SELECT paidonce.operator_functions() UNION ALL SELECT paidonce.responder_functions()
+$$;
+
+-- Whether every role may call them, as after `pg_dump --no-acl`.
+CREATE OR REPLACE FUNCTION paidonce.privileges_are_lost() RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT bool_or(has_function_privilege('public', guarded::oid, 'EXECUTE')) FROM paidonce.guarded_functions() guarded
 $$;

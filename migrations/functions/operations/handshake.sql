@@ -23,3 +23,10 @@ BEGIN
         CASE WHEN v_revision < p_revision THEN 'run `paidonce migrate`'
              ELSE 'stop this program, and start the release that has migrated the schema' END USING ERRCODE = 'PO001';
 END $$;
+
+-- Makes a function of one expression. Its head is its name, parameters and result.
+CREATE OR REPLACE PROCEDURE paidonce.define_constant(p_head text, p_expression text) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE OR REPLACE FUNCTION paidonce.%s LANGUAGE sql IMMUTABLE AS %L', p_head,
+                   'SELECT ' || p_expression);
+END $$;

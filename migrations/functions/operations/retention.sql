@@ -1,4 +1,4 @@
--- Forgetting: by age, as [retention] says, and on request.
+-- Forgetting by age, as [retention] says.
 
 -- Drops one batch of raw bodies from before p_until, and returns whether there may be more. It
 -- spares those that an open item of `attention` may need for `reprocess`, and a forwarded event's copy until its job
@@ -107,52 +107,3 @@ BEGIN
     END IF;
     RETURN m.at;
 END $$;
-
--- Drops at once what may be personal about an order, a subscription or an account, and counts it. Keys and the
--- ledger stay, so a replay is still a duplicate.
-CREATE OR REPLACE FUNCTION paidonce.erase(p_kind text, p_id text, OUT bodies bigint, OUT messages bigint,
-                                          OUT outputs bigint)
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM paidonce.subjects_of(p_kind, p_id)) AND
-       NOT EXISTS (SELECT FROM paidonce.attention_items WHERE p_kind = 'order' AND order_id = p_id) THEN
-        RAISE 'nothing is stored about % %', p_kind, p_id USING ERRCODE = 'PO002';
-    END IF;
-    bodies := paidonce.erase_bodies(p_kind, p_id);
-
-    UPDATE paidonce.inbox SET sender = NULL, recipient = NULL, text = NULL, erased = true
-    WHERE p_kind = 'account' AND account = p_id AND NOT erased;
-    GET DIAGNOSTICS messages = ROW_COUNT;
-
-    UPDATE paidonce.outbox_attempts SET output = NULL
-    WHERE output IS NOT NULL AND job_seq IN (
-        SELECT seq FROM paidonce.outbox_jobs
-        WHERE (scope, subject) IN (SELECT * FROM paidonce.subjects_of(p_kind, p_id))
-           OR CASE p_kind WHEN 'order' THEN order_id = p_id ELSE subject = p_id AND topic = 'account.low' END);
-    GET DIAGNOSTICS outputs = ROW_COUNT;
-END $$;
-
--- Drops the raw bodies of its events, and counts them; for an order also those of a subscription that it began.
--- Events that no rule read are tied to nothing, so they go if they quote the id. A batch's body goes as a whole.
-CREATE OR REPLACE FUNCTION paidonce.erase_bodies(p_kind text, p_id text) RETURNS bigint LANGUAGE sql AS $$
-    WITH concerned AS (
-        SELECT event_id, body_with, scope FROM paidonce.event_log
-        WHERE (scope, subject) IN (SELECT * FROM paidonce.subjects_of(p_kind, p_id))
-           OR (p_kind = 'account' AND account = p_id)
-           OR (scope, subject) IN (SELECT scope, paidonce.subscription_subjects(scope, subscription_id)
-                                   FROM paidonce.subscription_states WHERE p_kind = 'order' AND reference = p_id)
-           OR (p_kind = 'order'
-                 AND (scope, event_id) IN (SELECT scope, event_id FROM paidonce.attention_items WHERE order_id = p_id))
-           OR CASE WHEN decision IN ('ignored', 'wrong_mode', 'needs_review')
-                THEN position(convert_to(to_json(p_id)::text, 'UTF8') IN body) > 0 END
-    ), forwarded AS (
-        UPDATE paidonce.outbox_jobs SET body = NULL
-        WHERE body IS NOT NULL AND ((subject, scope) IN (SELECT event_id, scope FROM concerned) OR
-                                    position(convert_to(to_json(p_id)::text, 'UTF8') IN body) > 0)
-    ), erased AS (
-        UPDATE paidonce.event_log SET body = NULL
-        WHERE body IS NOT NULL AND (event_id, scope) IN (SELECT coalesce(body_with, event_id), scope FROM concerned)
-        RETURNING 1
-    )
-    SELECT count(*) FROM erased
-$$;

@@ -1,8 +1,11 @@
 -- Installing and connecting.
 
--- The last step of `migrate`: records the mode, binds the orders table and renews the grants.
+-- For `migrate`: records the mode, binds the orders table and renews the grants.
 CREATE OR REPLACE PROCEDURE paidonce.install(p_mode text, p_orders jsonb) LANGUAGE plpgsql AS $$
 BEGIN
+    INSERT INTO paidonce.marks (name, at)
+    SELECT 'orders_unreviewed', now() FROM paidonce.installation WHERE orders ? 'watch_only'
+    ON CONFLICT (name) DO UPDATE SET at = now();
     INSERT INTO paidonce.installation AS i (mode, orders) VALUES (p_mode, p_orders)
     ON CONFLICT (only_row) DO UPDATE SET orders = p_orders WHERE i.mode = p_mode;
     IF NOT FOUND THEN
@@ -31,6 +34,7 @@ BEGIN
     UPDATE paidonce.installation SET wait_for = v_wait_for WHERE wait_for <> v_wait_for;
     UPDATE paidonce.installation SET handlers = p_settings->'handlers', routing = routing + 1
     WHERE handlers <> p_settings->'handlers';
+    CALL paidonce.sources_record(p_settings->'sources');
 
     IF (SELECT coalesce(jsonb_object_agg(currency, amount), '{}') FROM paidonce.thresholds) <>
        (SELECT coalesce(jsonb_object_agg(key, value::numeric), '{}')
@@ -42,13 +46,26 @@ BEGIN
     END IF;
 END $$;
 
--- A poller is alive, and has these settings. One of another release stops here.
+-- The last step of `migrate`. Unlike the poller, it refuses a source whose scope may not change.
+CREATE OR REPLACE PROCEDURE paidonce.install_settings(p_settings jsonb) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL paidonce.sources_refuse_changes(p_settings->'sources');
+    CALL paidonce.configure(p_settings);
+END $$;
+
+-- A poller is alive, and has these settings. One of another release stops here. Before it starts any job, it puts right
+-- what a wrong clock, a restore or an upgrade has left.
 CREATE OR REPLACE PROCEDURE paidonce.heartbeat(p_revision integer, p_host text, p_settings jsonb) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM paidonce.revision_refuse(p_revision) WHERE p_revision <> paidonce.schema_revision();
     CALL paidonce.configure(p_settings);
-    UPDATE paidonce.installation SET sources = p_settings->'sources'
-    WHERE sources IS DISTINCT FROM p_settings->'sources';
+    CALL paidonce.clock_repair();
+    IF paidonce.privileges_are_lost() THEN
+        CALL paidonce.grants_renew();
+    END IF;
+    IF paidonce.orders_table_change() IS NULL THEN
+        CALL paidonce.orders_review();
+    END IF;
     INSERT INTO paidonce.heartbeats (host, beat_at) VALUES (p_host, now())
     ON CONFLICT (host) DO UPDATE SET beat_at = now();
 END $$;
@@ -63,31 +80,3 @@ CREATE OR REPLACE FUNCTION paidonce.poller_warnings(p_mapping jsonb) RETURNS SET
     FROM paidonce.outbox_runs WHERE state = 'unhandled' AND handler = ''
     GROUP BY topic HAVING min(run_at) < now() - interval '1 hour' AND paidonce.topic_is_handled(topic)
 $$;
-
--- Whether this server takes writes and a poller has run lately. A new installation gets that long for its first pass.
--- A program of another release can book nothing, so to that one it is not healthy.
-CREATE OR REPLACE FUNCTION paidonce.healthy(p_revision integer, p_silence_s bigint) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT p_revision = paidonce.schema_revision() AND paidonce.write_obstacle() IS NULL AND
-           coalesce((SELECT max(beat_at) FROM paidonce.heartbeats), installed_at) >
-           now() - make_interval(secs => p_silence_s)
-    FROM paidonce.installation
-$$;
-
--- Why nothing can be written, or NULL. The disk is tried with a result too large for work_mem, which PostgreSQL puts
--- into a temporary file. Unlike a row, that leaves nothing behind, however often it is asked for.
-CREATE OR REPLACE FUNCTION paidonce.write_obstacle() RETURNS text LANGUAGE plpgsql STABLE SET work_mem = '64kB' AS $$
-BEGIN
-    IF pg_is_in_recovery() THEN
-        RETURN 'the database is a standby';
-    ELSIF current_setting('default_transaction_read_only')::boolean THEN
-        RETURN 'the database is read-only';
-    END IF;
-    PERFORM count(*) FROM generate_series(1, 4000);
-    RETURN NULL;
-EXCEPTION
-    WHEN disk_full THEN
-        RETURN 'the database''s disk is full';
-    WHEN configuration_limit_exceeded THEN -- temp_file_limit, which says nothing of the disk
-        RETURN NULL;
-END $$;

@@ -26,21 +26,28 @@ BEGIN
     CALL paidonce.orders_bind_awaited(p_mapping);
     CALL paidonce.orders_refuse_faults(p_mapping);
     PERFORM FROM paidonce.orders_all() LIMIT 1;
+    UPDATE paidonce.installation SET order_columns = paidonce.orders_columns_used(p_mapping);
 EXCEPTION WHEN cannot_coerce OR invalid_text_representation THEN
     RAISE 'does not hold numbers; name the order''s total' USING ERRCODE = 'PO003', TABLE = 'orders',
         COLUMN = CASE WHEN p_mapping ? 'amount_sql' THEN 'amount_sql' ELSE 'amount_column' END;
 END $$;
 
--- What every payment asks, as functions that the planner folds away: watch_only(), orders_have_on_paid(), and
--- currency_decimals(code), which is NULL for a code that ISO 4217 does not list.
+-- What every payment asks, as functions that the planner folds away:
+--
+--   watch_only()
+--   orders_have_on_paid()
+--   currency_decimals(code)              NULL for a code that ISO 4217 does not list
+--   order_is_unpriced(total, currency)   whether the order lacks something that a payment must be compared with
 CREATE OR REPLACE PROCEDURE paidonce.orders_bind_constants(p_mapping jsonb) LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format('CREATE OR REPLACE FUNCTION paidonce.watch_only() RETURNS boolean LANGUAGE sql IMMUTABLE AS %L;
-                    CREATE OR REPLACE FUNCTION paidonce.orders_have_on_paid() RETURNS boolean
-                    LANGUAGE sql IMMUTABLE AS %L',
-                   'SELECT ' || (p_mapping ? 'watch_only'), 'SELECT ' || (p_mapping ? 'on_paid'));
-    EXECUTE format('CREATE OR REPLACE FUNCTION paidonce.currency_decimals(text) RETURNS integer
-                    LANGUAGE sql IMMUTABLE AS %L', format('SELECT (%L::jsonb->>$1)::integer', p_mapping->'decimals'));
+    CALL paidonce.define_constant('watch_only() RETURNS boolean', (p_mapping ? 'watch_only')::text);
+    CALL paidonce.define_constant('orders_have_on_paid() RETURNS boolean', (p_mapping ? 'on_paid')::text);
+    CALL paidonce.define_constant('currency_decimals(text) RETURNS integer',
+                                  format('(%L::jsonb->>$1)::integer', p_mapping->'decimals'));
+    CALL paidonce.define_constant('order_is_unpriced(numeric, text) RETURNS boolean', format(
+        '(%L AND $1 IS NULL) OR (%L AND $2 IS NULL)',
+        p_mapping ?| '{amount_column,amount_sql}' AND NOT p_mapping ? 'unchecked_amount',
+        p_mapping ?| '{currency,currency_column,currency_sql}' AND NOT p_mapping ? 'unchecked_currency'));
 END $$;
 
 CREATE OR REPLACE PROCEDURE paidonce.orders_bind_reading(p_mapping jsonb) LANGUAGE plpgsql AS $$
@@ -114,6 +121,7 @@ BEGIN
         paidonce.order_hurry() || format($$
             UPDATE %1$s o SET %2$s WHERE %3$s = once.id AND %4$s AND %5$s
             AND (%6$s = once.amount) IS NOT FALSE AND (%7$s = once.currency) IS NOT FALSE
+            AND NOT paidonce.order_is_unpriced(%6$s, %7$s)
             AND (NOT %8$s OR num_nulls(once.amount, once.currency) = 0)
             -- OFFSET keeps this a probe of the index. As a join it may be planned to read every payment.
             AND NOT EXISTS (SELECT FROM paidonce.payments q WHERE q.order_id = %3$s::text COLLATE "C" OFFSET 0)

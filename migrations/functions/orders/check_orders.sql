@@ -5,15 +5,19 @@ CREATE OR REPLACE FUNCTION paidonce.check_orders(p_mapping jsonb) RETURNS SETOF 
 DECLARE
     v_mapping jsonb := jsonb_build_object('table', 'paidonce.orders') || jsonb_strip_nulls(p_mapping);
     v_holds boolean := p_mapping = (SELECT orders FROM paidonce.installation);
+    v_change text := paidonce.orders_table_change();
 BEGIN
     RETURN NEXT ('orders_mapping'::text, v_holds, true,
                  format('[orders] %s what is installed', CASE WHEN v_holds THEN 'is' ELSE 'is not' END),
                  'run `paidonce migrate`'::text);
-    IF v_holds THEN
+    IF v_change IS NOT NULL THEN
+        RETURN NEXT ('orders_table'::text, false, true, v_change,
+                     'correct [orders] if need be, and run `paidonce migrate`'::text);
+    ELSIF v_holds THEN
         RETURN QUERY SELECT * FROM paidonce.check_index(v_mapping);
         RETURN NEXT paidonce.check_unique(v_mapping);
         RETURN NEXT paidonce.check_row_security(v_mapping);
-        RETURN NEXT paidonce.check_amounts();
+        RETURN NEXT paidonce.check_amounts(v_mapping);
         RETURN NEXT paidonce.check_labels();
         RETURN QUERY SELECT * FROM paidonce.check_left_unpaid();
         RETURN QUERY SELECT * FROM paidonce.check_update(v_mapping);
@@ -98,15 +102,15 @@ BEGIN
             format('as its owner, run CREATE POLICY paidonce ON %s TO %I USING (true)', v_table, current_user));
 END $$;
 
-CREATE OR REPLACE FUNCTION paidonce.check_amounts() RETURNS paidonce.finding LANGUAGE sql STABLE AS $$
-    SELECT 'orders_amount', has_currency AND NOT no_amount, false,
+CREATE OR REPLACE FUNCTION paidonce.check_amounts(p_mapping jsonb) RETURNS paidonce.finding LANGUAGE sql STABLE AS $$
+    SELECT 'orders_amount', NOT (no_amount OR no_currency), false,
            CASE WHEN no_amount THEN 'no amount is checked, so a payment of 0.50 pays an order of 49.90'
-                WHEN has_currency THEN 'payments are compared with the order''s total'
-                ELSE 'no currency is checked, so 49.90 yen pay an order of 49.90 euros' END,
-           format('set %s in [orders], and run `paidonce migrate`',
+                WHEN no_currency THEN 'no currency is checked, so 49.90 yen pay an order of 49.90 euros'
+                ELSE 'payments are compared with the order''s total' END,
+           format('set %s in [orders], remove `unchecked`, and run `paidonce migrate`',
                   CASE WHEN no_amount THEN 'amount_column or amount_sql' ELSE 'currency or currency_column' END)
-    FROM paidonce.orders_check_no_amount() no_amount,
-         (SELECT orders ?| '{currency,currency_column,currency_sql}' FROM paidonce.installation) AS _ (has_currency)
+    FROM (SELECT NOT p_mapping ?| '{amount_column,amount_sql}',
+                 NOT p_mapping ?| '{currency,currency_column,currency_sql}') AS _ (no_amount, no_currency)
 $$;
 
 -- Whether the states that [orders] calls payable are those that the shop uses, going by a sample.
@@ -119,15 +123,16 @@ CREATE OR REPLACE FUNCTION paidonce.check_labels() RETURNS paidonce.finding LANG
     FROM (SELECT * FROM paidonce.orders_all() LIMIT 100000) sample
 $$;
 
--- The orders whose money was only observed in the last month, and which the shop still has as unpaid.
+-- The orders whose money was imported as history in the last month, and which the shop still has as unpaid.
 CREATE OR REPLACE FUNCTION paidonce.check_left_unpaid() RETURNS SETOF paidonce.finding LANGUAGE sql AS $$
     SELECT 'orders_left_unpaid', false, false,
-           format('%s orders were paid while watching or in an import, and are still unpaid in the shop: %s', count(*),
+           format('%s orders were paid in an import of the past, and are still unpaid in the shop: %s', count(*),
                   left(string_agg(order_id, ', ' ORDER BY settled_at DESC), 300)),
            'to have paidonce pay and fulfil one, find its payment with `paidonce show ORDER`, and `paidonce attach` it'
     FROM paidonce.settlements, paidonce.order_find(order_id) o
     WHERE is_observed AND covered AND settled_at > now() - interval '30 days' AND o.is_payable
       AND NOT paidonce.watch_only()
+      AND EXISTS (SELECT FROM paidonce.payments WHERE order_id = settlements.order_id AND is_silent)
     HAVING count(*) > 0
 $$;
 

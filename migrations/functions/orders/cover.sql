@@ -1,25 +1,30 @@
 -- Whether an order has enough money, and from which payments. Its cover is the payments that it stands on.
 
 -- An order's cover, or all NULL. p_paid_by is what it has stood on so far. The first of these that there is:
---   1. those payments, if they are still enough
---   2. the earliest payment that is enough alone
+--   1. those payments, if they are still enough and none is charged back
+--   2. the earliest payment that is enough alone and is not charged back
 --   3. the earliest part payments that are enough together, net of their refunds
 --   4. those payments, if any money of theirs is left: refunding one of them is like a partial refund of one payment
+--   5. the earliest payment that was enough alone, though it is charged back; holds.sql then stops the fulfilment
 -- The payment whose key is p_without does not count.
 CREATE OR REPLACE FUNCTION paidonce.order_cover(p_order_id text, p_paid_by text[], p_without text DEFAULT NULL)
 RETURNS paidonce.cover LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_standing paidonce.payments[] := ARRAY(
         SELECT payment FROM paidonce.payments payment
-        WHERE order_id = p_order_id AND fit <> 'currency' AND NOT paidonce.payment_returned(payment)
+        WHERE order_id = p_order_id AND paidonce.payment_can_count(payment) AND NOT paidonce.payment_returned(payment)
           AND paidonce.payment_key(payment) IS DISTINCT FROM p_without ORDER BY matched_at);
     v_so_far paidonce.payments[] := ARRAY(SELECT payment FROM unnest(v_standing) payment
                                           WHERE paidonce.payment_key(payment) = ANY (p_paid_by));
+    v_whole paidonce.payments[];
     v_other paidonce.payments[];
     cover paidonce.cover;
 BEGIN
-    IF NOT paidonce.payments_suffice(v_so_far) THEN
-        v_other := ARRAY(SELECT whole FROM unnest(v_standing) whole WHERE paidonce.payment_suffices(whole) LIMIT 1);
+    IF NOT paidonce.payments_suffice(v_so_far) OR
+       EXISTS (SELECT FROM unnest(v_so_far) payment WHERE paidonce.payment_has_chargeback(payment)) THEN
+        v_whole := ARRAY(SELECT whole FROM unnest(v_standing) whole WHERE paidonce.payment_suffices(whole));
+        v_other := ARRAY(SELECT whole FROM unnest(v_whole) whole
+                         WHERE NOT paidonce.payment_has_chargeback(whole) LIMIT 1);
         IF v_other = '{}' AND paidonce.orders_setting('whole_payments_only') IS NULL THEN
             v_other := paidonce.parts_that_suffice(
                 ARRAY(SELECT part FROM unnest(v_standing) part WHERE NOT paidonce.part_is_spent(part)));
@@ -30,13 +35,21 @@ BEGIN
     ELSIF v_so_far <> '{}' THEN
         cover := paidonce.cover_of(v_so_far);
         cover.paid_by := p_paid_by;
+    ELSIF v_whole <> '{}' THEN
+        RETURN paidonce.cover_of(v_whole[1:1]);
     END IF;
     RETURN cover;
 END $$;
 
+-- Whether a payment can count toward its order at all. payment_fit and payment_meet explain the others.
+CREATE OR REPLACE FUNCTION paidonce.payment_can_count(payment paidonce.payments) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT payment.fit IN ('exact', 'over', 'accepted', 'short')
+$$;
+
 -- Whether a part payment can no longer help to settle its order: a person has dealt with it, or it is charged back.
 CREATE OR REPLACE FUNCTION paidonce.part_is_spent(part paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT paidonce.payment_is_resolved(part) OR (part.has_facts AND paidonce.payment_charged_back(part) > 0)
+    SELECT paidonce.payment_is_resolved(part) OR paidonce.payment_has_chargeback(part)
 $$;
 
 -- Whether a person has dealt with a payment that did not pay its order.
@@ -68,14 +81,15 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- Of part payments in the order of their arrival, the first that are enough together, in one currency; else none.
+-- With one that came before the order, they must come to its total exactly.
 CREATE OR REPLACE FUNCTION paidonce.parts_that_suffice(p_parts paidonce.payments[]) RETURNS paidonce.payments[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(SELECT part FROM unnest(p_parts) part
                  WHERE part.currency = last.currency AND part.matched_at <= last.matched_at)
-    FROM (SELECT currency, matched_at, owed,
-                 sum(paidonce.payment_worth(part)) OVER (PARTITION BY currency ORDER BY matched_at) AS so_far
-          FROM unnest(p_parts) part) last
-    WHERE so_far >= owed ORDER BY matched_at LIMIT 1
+    FROM (SELECT currency, matched_at, owed, sum(paidonce.payment_worth(part)) OVER so_far AS most,
+                 sum(paidonce.payment_least_worth(part)) OVER so_far AS fewest, bool_or(is_early) OVER so_far AS early
+          FROM unnest(p_parts) part WINDOW so_far AS (PARTITION BY currency ORDER BY matched_at)) last
+    WHERE most >= owed AND (fewest <= owed OR early IS NOT TRUE) ORDER BY matched_at LIMIT 1
 $$;
 
 -- The last of the payments stands for all in the order's job, with their sum as its amount.
@@ -102,12 +116,14 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT least(payment.amount, payment.covers_least) - payment.refunded
 $$;
 
--- How a payment compares with what it owes, before any refund. p_currency is its order's.
+-- How a payment compares with what it owes, before any refund. p_currency is its order's. More than the total is
+-- `doubtful` if the payment came first: the order may be a stranger's that has got the same id, as after a restore.
 CREATE OR REPLACE FUNCTION paidonce.payment_fit(payment paidonce.payments, p_currency text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN payment.currency <> p_currency THEN 'currency'
                 WHEN greatest(payment.amount, payment.covers_most) < payment.owed THEN 'short'
-                WHEN least(payment.amount, payment.covers_least) > payment.owed THEN 'over'
+                WHEN least(payment.amount, payment.covers_least) > payment.owed
+                THEN CASE WHEN payment.is_early THEN 'doubtful' ELSE 'over' END
                 ELSE 'exact' END
 $$;
 

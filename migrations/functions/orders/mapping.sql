@@ -15,8 +15,7 @@ BEGIN
     id := 'o.' || (paidonce.orders_column(p_mapping, 'id_column')).quoted;
     admitted := coalesce(paidonce.orders_expression(p_mapping, 'where', 'boolean'), 'true');
     allowed := coalesce(paidonce.orders_expression(p_mapping, 'payable_if', 'boolean'), 'true');
-    -- A sum over no items is NULL, which would let any amount pay.
-    payable := format('(%s AND %s) IS TRUE', allowed || coalesce(' AND ' || v_sum || ' IS NOT NULL', ''), CASE
+    payable := format('(%s AND %s) IS TRUE', allowed, CASE
         WHEN v_state IS NULL OR p_mapping->'payable' ? '*' THEN format('(%s) IS NOT TRUE', v_paid)
         ELSE format('(%s IS NULL OR %s)', v_state, paidonce.orders_state_test(p_mapping, 'payable')) END);
 

@@ -40,13 +40,12 @@ BEGIN
 END $$;
 
 -- A paid payment has looked for its order. If it found it, what it owes is decided now. Once the order is settled
--- that holds for good, whatever the shop makes of the total.
+-- that holds for good, whatever the shop makes of the total. An order without a total or a currency is `unpriced`.
 CREATE OR REPLACE FUNCTION paidonce.payment_meet(payment paidonce.payments, shop_order paidonce.shop_order)
 RETURNS paidonce.payments LANGUAGE plpgsql AS $$
 BEGIN
-    IF shop_order.id IS NULL THEN -- the wait does not run out while the order cannot be read
-        payment.waiting_since := coalesce(CASE WHEN shop_order.refusal IS NULL THEN payment.waiting_since END, now());
-        RETURN payment;
+    IF shop_order.id IS NULL THEN
+        RETURN paidonce.payment_wait(payment, shop_order.refusal IS NOT NULL);
     END IF;
     payment.matched_at := CASE WHEN payment.order_id = shop_order.id THEN payment.matched_at ELSE clock_timestamp() END;
     payment.order_id := shop_order.id;
@@ -54,8 +53,27 @@ BEGIN
     payment.owed := CASE
         WHEN payment.amount = shop_order.amount THEN shop_order.amount
         ELSE paidonce.total_rounded(shop_order.amount, coalesce(shop_order.currency, payment.currency)) END;
-    payment.fit := paidonce.payment_fit(payment, shop_order.currency);
+    payment.fit := CASE WHEN paidonce.order_is_unpriced(shop_order.amount, shop_order.currency) THEN 'unpriced'
+                        ELSE paidonce.payment_fit(payment, shop_order.currency) END;
+    payment.is_early := CASE WHEN payment.fit <> 'exact' THEN payment.is_early END;
     payment.currency := coalesce(payment.currency, shop_order.currency);
+    RETURN payment;
+END $$;
+
+-- The payment's order is missing, or cannot be read; the wait does not run out during the latter. A payment that a
+-- reconciliation found may be of an order that a restore has lost, whose id the next buyer will get.
+CREATE OR REPLACE FUNCTION paidonce.payment_wait(payment paidonce.payments, p_is_refused boolean)
+RETURNS paidonce.payments LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF p_is_refused THEN
+        payment.waiting_since := now();
+    ELSIF payment.is_found THEN
+        payment.waiting_since := NULL;
+        payment.is_set_aside := true;
+    ELSE
+        payment.waiting_since := coalesce(payment.waiting_since, now());
+        payment.is_early := true;
+    END IF;
     RETURN payment;
 END $$;
 
@@ -83,10 +101,12 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.payment_is_stale(payment paidonce.payments, shop_order paidonce.shop_order)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT payment.fit <> 'accepted' AND (
-        (payment.fit = 'currency') <> coalesce(payment.currency <> shop_order.currency, false) OR
+        (payment.fit = 'unpriced') <> is_unpriced OR
+        (NOT is_unpriced AND (payment.fit = 'currency') <> coalesce(payment.currency <> shop_order.currency, false)) OR
         (payment.owed IS DISTINCT FROM shop_order.amount AND payment.owed IS DISTINCT FROM total AND
          (payment.refunded > 0 AND total < payment.owed AND paidonce.payment_worth(payment) < total) IS NOT TRUE))
-    FROM paidonce.total_rounded(shop_order.amount, coalesce(shop_order.currency, payment.currency)) total
+    FROM paidonce.total_rounded(shop_order.amount, coalesce(shop_order.currency, payment.currency)) total,
+         paidonce.order_is_unpriced(shop_order.amount, shop_order.currency) is_unpriced
 $$;
 
 -- Rounds half up to the currency's decimals. One that ISO 4217 does not list, such as BTC, is left as it is.
@@ -106,4 +126,16 @@ CREATE OR REPLACE FUNCTION paidonce.payments_refused() RETURNS TABLE (scope text
 LANGUAGE sql STABLE AS $$
     SELECT scope, payment_id FROM paidonce.attention_items WHERE reason = 'order_refused' AND resolved_at IS NULL
     ORDER BY lookup_at
+$$;
+
+-- The payments whose open item is about an order that the shop has changed since.
+CREATE OR REPLACE FUNCTION paidonce.payments_outdated() RETURNS TABLE (scope text, payment_id text)
+LANGUAGE sql SET jit = off AS $$
+    SELECT scope, payment_id
+    FROM paidonce.attention_items item JOIN paidonce.payments payment USING (payment_id, scope),
+         paidonce.order_find(payment.order_id, payment.currency) shop_order
+    WHERE resolved_at IS NULL AND reason IN ('amount_mismatch', 'left_unpaid') AND shop_order.id IS NOT NULL
+      AND CASE reason WHEN 'left_unpaid' THEN NOT is_payable
+                      ELSE is_payable AND paidonce.payment_is_stale(payment, shop_order) AND
+                           NOT paidonce.order_is_settled(shop_order.id) END
 $$;

@@ -68,5 +68,3 @@ BEGIN
             FROM paidonce.payments WHERE order_id = shop_order.id AND fit <> 'currency'
             HAVING shop_order.id IS NOT NULL);
 END $$;
-
-REVOKE ALL ON FUNCTION paidonce.order_put(text, numeric, text, text), paidonce.order_get(text) FROM PUBLIC;

@@ -40,7 +40,7 @@ BEGIN
         SELECT * INTO payment FROM paidonce.payments WHERE payment_id = payment.payment_id AND scope = payment.scope;
     END IF;
     cover := paidonce.order_cover(shop_order.id, settlement.paid_by);
-    v_counts := payment.fit NOT IN ('short', 'currency') OR paidonce.payment_key(payment) = ANY (cover.paid_by);
+    v_counts := payment.fit IN ('exact', 'over', 'accepted') OR paidonce.payment_key(payment) = ANY (cover.paid_by);
     outcome := CASE WHEN v_counts IS NOT TRUE THEN 'amount_mismatch'
                     WHEN settlement.order_id IS NOT NULL OR shop_order.is_paid THEN 'already_paid'
                     ELSE 'not_payable' END;
@@ -59,6 +59,7 @@ BEGIN
     ELSIF cover.paid_by <> settlement.paid_by THEN
         PERFORM paidonce.settlement_rest_on(settlement, cover);
     END IF;
+    PERFORM paidonce.fulfilment_follow_money(shop_order.id) WHERE settlement.order_id IS NOT NULL;
     IF shop_order.refusal IS NULL THEN
         PERFORM paidonce.order_flag(shop_order);
     END IF;
@@ -109,8 +110,8 @@ BEGIN
                                        paidonce.payment_event(payer)) THEN 'applied' END;
 END $$;
 
--- All the money of a settled order has gone back, the last of it from this payment. Stops the fulfilment unless it is
--- done or running, and marks the shop's row. Returns the order, with a refusal if that could not be done.
+-- All the money of a settled order has gone back, the last of it from this payment. Marks the shop's row, and returns
+-- the order, with a refusal if that could not be done.
 CREATE OR REPLACE FUNCTION paidonce.settlement_refund(settlement paidonce.settlements, shop_order paidonce.shop_order,
                                                       payment paidonce.payments)
 RETURNS paidonce.shop_order LANGUAGE plpgsql AS $$
@@ -118,7 +119,6 @@ BEGIN
     IF settlement.covered THEN
         UPDATE paidonce.settlements SET covered = false, times_refunded = times_refunded + 1
         WHERE order_id = settlement.order_id;
-        PERFORM paidonce.jobs_cancel(ARRAY[paidonce.fulfilment_job(settlement.order_id)], false);
         PERFORM paidonce.job_emit('order.refunded', '', settlement.order_id, (settlement.times_refunded + 1)::text,
                                   settlement.order_id, paidonce.payment_event(payment)) WHERE NOT payment.is_silent;
     END IF;
@@ -134,7 +134,7 @@ BEGIN
     RETURN shop_order;
 END $$;
 
--- An order whose money had gone back is covered again. It gets back its state and its one job, unless the shop has
+-- An order whose money had gone back is covered again. It gets back its state, unless the shop has
 -- closed it since. Returns the order, with a refusal if its row could not be changed.
 CREATE OR REPLACE FUNCTION paidonce.settlement_restore(settlement paidonce.settlements, shop_order paidonce.shop_order,
                                                        cover paidonce.cover, p_silent boolean)
@@ -152,7 +152,7 @@ BEGIN
         SET covered = true, refunded = false, previous_state = NULL,
             paid_again = paid_again OR (v_is_new_money AND paidonce.job_has_begun(v_job))
         WHERE order_id = settlement.order_id;
-        PERFORM paidonce.job_revive(v_job), paidonce.settlement_rest_on(settlement, cover);
+        PERFORM paidonce.settlement_rest_on(settlement, cover);
     END IF;
     RETURN paidonce.order_with_refusal_of(shop_order, reopened);
 END $$;
@@ -188,7 +188,8 @@ BEGIN
     UPDATE paidonce.outbox_jobs
     SET source = payer.source, event_id = payer.paid_event, payment_id = payer.payment_id, amount = payer.amount,
         currency = payer.currency
-    WHERE seq = v_job AND EXISTS (SELECT FROM paidonce.outbox_runs WHERE job_seq = v_job AND ended_at IS NULL);
+    WHERE seq = v_job AND EXISTS (SELECT FROM paidonce.outbox_runs WHERE job_seq = v_job AND state <> 'done'
+                                  AND NOT by_hand);
 END $$;
 
 -- Opens and closes the items of each payment of a locked order that follow from how the two fit.
@@ -197,15 +198,21 @@ DECLARE
     settlement paidonce.settlements := paidonce.settlement_of(shop_order.id);
     cover paidonce.cover := paidonce.order_cover(shop_order.id, settlement.paid_by);
 BEGIN
-    PERFORM paidonce.attention_sync(payment, '{already_paid,not_payable,paid_again,amount_mismatch,overpaid}', ARRAY[
+    PERFORM paidonce.attention_sync(
+        payment, '{already_paid,not_payable,paid_again,left_unpaid,amount_mismatch,overpaid}', ARRAY[
         CASE WHEN paidonce.payment_returned(payment) THEN NULL
+             WHEN NOT counts AND settlement.covered AND paidonce.payment_is_lost(payment) THEN NULL
              WHEN NOT counts AND NOT paidonce.payment_suffices(payment) THEN 'amount_mismatch'
              -- One of several part payments, after another of them was refunded; or beside one that was imported.
              WHEN fit = 'short' AND settlement.covered AND (
                  (is_payer AND paidonce.cover_has_lost_a_part(cover)) OR
                  (settlement.is_observed AND shop_order.is_payable AND NOT payment.is_observed))
                  THEN 'amount_mismatch'
-             WHEN counts AND settlement.covered THEN CASE WHEN settlement.paid_again AND is_payer THEN 'paid_again' END
+             WHEN counts AND settlement.covered THEN CASE
+                 WHEN NOT is_payer THEN NULL
+                 WHEN settlement.paid_again THEN 'paid_again'
+                 WHEN settlement.is_observed AND shop_order.is_payable AND NOT paidonce.watch_only()
+                     THEN 'left_unpaid' END
              WHEN settlement.covered OR shop_order.is_paid THEN 'already_paid'
              ELSE 'not_payable' END,
         CASE WHEN (fit = 'over' AND NOT reversed AND paidonce.payment_least_worth(payment) > owed) OR

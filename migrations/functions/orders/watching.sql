@@ -1,8 +1,4 @@
--- What `status` says of the mapping, and of a shop that paidonce only watches.
-
-CREATE OR REPLACE FUNCTION paidonce.orders_check_no_amount() RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT NOT orders ?| '{amount_column,amount_sql}' FROM paidonce.installation
-$$;
+-- A shop that paidonce only watches.
 
 -- While watching: the orders with a payment on which the shop's table and paidonce differ, the latest first. A state
 -- that the mapping does not know, such as shipped, counts as paid.

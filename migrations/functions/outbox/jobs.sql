@@ -73,13 +73,6 @@ BEGIN
     RETURN v_cancelled;
 END $$;
 
--- Takes back a refund's cancellation.
-CREATE OR REPLACE FUNCTION paidonce.job_revive(p_seq bigint) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE paidonce.outbox_runs SET state = 'pending', run_at = now(), ended_at = NULL
-    WHERE job_seq = p_seq AND state = 'cancelled' AND NOT by_hand;
-END $$;
-
 -- Whether the shop may have acted on a job: a run is done or running, or a person took it over. So is a purged one.
 CREATE OR REPLACE FUNCTION paidonce.job_has_begun(p_seq bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN

@@ -115,6 +115,8 @@ BEGIN
     END IF;
     IF run.state = 'dead' THEN
         PERFORM paidonce.attention_dead(run, p_status);
+    ELSIF run.state = 'cancelled' THEN
+        PERFORM paidonce.hold_flag(run.order_id);
     END IF;
     RETURN run.state;
 END $$;
@@ -131,10 +133,8 @@ BEGIN
     -- A lost one comes soon, but not together with the other runs of its poller, one of which may have killed it.
     run.run_at := CASE WHEN p_lost THEN run.leased_until + least(v_wait, interval '2 minutes') * random()
                      ELSE now() + greatest(v_wait, make_interval(secs => least(p_retry_after_s, 86400))) END;
-    -- A refund cannot cancel a fulfilment while it runs, so that is made up for here. The lock waits for one that is
-    -- under way.
-    IF run.topic = 'order.paid' AND
-       NOT (SELECT covered FROM paidonce.settlements WHERE order_id = run.order_id FOR SHARE) THEN
+    -- A refund or a chargeback cannot stop a fulfilment while it runs, so that is made up for here.
+    IF run.topic = 'order.paid' AND paidonce.fulfilment_must_stop(run.order_id) THEN
         run.state := 'cancelled';
     ELSIF v_failures >= p_max_attempts THEN
         run.state := 'dead';

@@ -62,6 +62,7 @@ BEGIN
     END IF;
     IF payment.state <> 'paid' AND event.facts && '{paid,confirmed}' THEN
         payment.state := 'paid';
+        payment.is_found := event.is_found;
         payment.is_observed := event.is_history IS TRUE OR paidonce.watch_only();
     ELSIF payment.state = 'pending' AND 'failed' = ANY (event.facts) THEN
         payment.state := 'failed';

@@ -36,6 +36,7 @@ BEGIN
         payment.is_observed := false;
         payment.is_silent := false;
     END IF;
+    payment.is_early := NULL;
     payment.is_foreign := false;
     payment.account := NULL;
     cause.via := 'manual';

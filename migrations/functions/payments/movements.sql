@@ -31,6 +31,19 @@ BEGIN
     RETURN v_sum;
 END $$;
 
+CREATE OR REPLACE FUNCTION paidonce.movements_have_chargeback(p_movements paidonce.movement[]) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    movement paidonce.movement;
+BEGIN
+    FOREACH movement IN ARRAY p_movements LOOP
+        IF movement.line LIKE 'chargeback%' THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END $$;
+
 -- As much of p_wanted as p_amount can supply: nothing if their signs differ.
 CREATE OR REPLACE FUNCTION paidonce.amount_within(p_wanted numeric, p_amount numeric) RETURNS numeric
 LANGUAGE sql IMMUTABLE AS $$

@@ -55,7 +55,8 @@ DECLARE
     fact paidonce.payment_facts;
     v_has_captures boolean := 'captured' = ANY (totals.kinds);
     v_is_made_up boolean := v_has_captures AND NOT payment.reversed AND
-        payment.amount >= coalesce(totals.covers_most, payment.covers_most) AND NOT EXISTS (
+        payment.amount >= coalesce(totals.covers_most, payment.covers_most) AND
+        (payment.fit IN ('exact', 'over') AND payment.amount < payment.owed) IS NOT TRUE AND NOT EXISTS (
             SELECT FROM unnest(p_merged) WHERE kind IN ('captured', 'capture_failed')
             GROUP BY item_id HAVING bool_and(kind = 'capture_failed'));
 BEGIN

@@ -15,7 +15,8 @@ BEGIN
             amount = payment.amount, currency = payment.currency, amount_basis = payment.amount_basis,
             covers_least = payment.covers_least, covers_most = payment.covers_most, refunded = payment.refunded,
             reversed = payment.reversed, has_facts = payment.has_facts, is_observed = payment.is_observed,
-            is_silent = payment.is_silent, recurrence = payment.recurrence
+            is_silent = payment.is_silent, recurrence = payment.recurrence, is_found = payment.is_found,
+            is_early = payment.is_early
         WHERE payment_id = payment.payment_id AND scope = payment.scope;
     END IF;
     RETURN true;
@@ -47,6 +48,11 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.payment_is_lost(payment paidonce.payments) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT paidonce.payment_returned(payment) OR
            (payment.has_facts AND payment.amount > 0 AND paidonce.payment_kept(payment) <= 0) IS TRUE
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.payment_has_chargeback(payment paidonce.payments) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT payment.has_facts AND paidonce.payment_charged_back(payment) > 0
 $$;
 
 -- What a job says of a payment.

@@ -13,11 +13,11 @@ SET enable_seqscan = off SET jit = off
 AS $$
 BEGIN
     RETURN coalesce(CASE WHEN p_revision <> paidonce.schema_revision() THEN paidonce.revision_refuse(p_revision)
+                         WHEN NOT paidonce.scope_is_settled(p_event->>'source', p_event->>'scope')
+                             THEN paidonce.scope_require(p_event->>'source', p_event->>'scope')
                          WHEN paidonce.event_is_ordinary(p_event) THEN paidonce.receive_ordinary(p_event, p_body) END,
                     paidonce.receive_any(p_event, p_body));
 END $$;
-
-REVOKE ALL ON FUNCTION paidonce.receive FROM PUBLIC;
 
 -- The general way, which is right for every event. ordinary.sql is a short way to the same rows.
 CREATE OR REPLACE FUNCTION paidonce.receive_any(p_event jsonb, p_body bytea) RETURNS text LANGUAGE plpgsql AS $$
@@ -36,6 +36,12 @@ BEGIN
         PERFORM paidonce.event_note_balance(event);
     END IF;
     SELECT * INTO payment FROM paidonce.payments WHERE payment_id = event.payment_id AND scope = event.scope;
+    IF payment.has_facts OR event.names IS NOT NULL OR (event.billing).facts IS NOT NULL THEN
+        IF paidonce.event_is_erased(event) THEN
+            UPDATE paidonce.event_log SET body = NULL WHERE event_id = event.body_with AND scope = event.scope;
+            p_body := NULL;
+        END IF;
+    END IF;
 
     -- The unique key settles a race between copies. A good guess at the decision saves writing the row twice.
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision, note,

@@ -164,7 +164,7 @@ $$;
 CREATE OR REPLACE FUNCTION paidonce.payment_keep_settlement(payment paidonce.payments, stored paidonce.payments)
 RETURNS paidonce.payments LANGUAGE plpgsql AS $$
 BEGIN
-    IF stored.fit <> 'accepted' THEN
+    IF stored.fit NOT IN ('accepted', 'unpriced') THEN
         payment.fit := paidonce.payment_fit(payment, CASE stored.fit WHEN 'currency' THEN '' ELSE stored.currency END);
     END IF;
     IF payment.fit IN ('short', 'currency') AND

@@ -49,7 +49,8 @@ BEGIN
     IF shop_order.is_just_paid THEN
         outcome := paidonce.settlement_open(payment);
     ELSIF shop_order.id IS NOT NULL OR shop_order.refusal IS NOT NULL OR
-          (payment.order_id IS NOT NULL AND paidonce.payment_moves_order(payment, stored)) THEN
+          (payment.order_id IS NOT NULL AND (paidonce.payment_moves_order(payment, stored) OR
+                                             paidonce.movements_have_chargeback(v_entries))) THEN
         outcome := paidonce.payment_update_order(payment, shop_order, paidonce.sender_waits(event));
     END IF;
 END $$;
@@ -72,7 +73,7 @@ BEGIN
         payment.reversed := totals.reversed;
     END IF;
     payment.currency := coalesce(totals.currency, payment.currency);
-    IF payment.fit = ANY ('{short,over,exact}') THEN
+    IF payment.fit = ANY ('{short,over,exact,doubtful}') THEN
         payment.fit := paidonce.payment_fit(payment, payment.currency);
     END IF;
     RETURN payment;
