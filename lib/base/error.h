@@ -25,11 +25,13 @@ enum cause {
     CAUSE_BAD_NOTICE, /* it names nothing that could be fetched */
     CAUSE_NOTICES_FULL,
 
-    CAUSE_BAD_TOKEN, /* these five are of the order routes */
+    CAUSE_BAD_TOKEN, /* these are of the routes that take the [api] token */
     CAUSE_BAD_ORDER,
     CAUSE_NO_ORDER,
     CAUSE_ORDER_PAID,
     CAUSE_ORDERS_READ_ONLY,
+    CAUSE_BAD_QUESTION, /* about an account or a subscriber */
+    CAUSE_NOT_COVERED,
 
     CAUSE_DB_DOWN,     /* no connection, or it broke: a statement under way may have committed */
     CAUSE_DB_TIMEOUT,  /* no answer in time: likewise */

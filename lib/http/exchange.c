@@ -79,3 +79,11 @@ void exchange_log(struct exchange *exchange, struct span line) {
     else
         FCGX_PutStr(line.data, (int)line.size, exchange->fastcgi->err);
 }
+
+void exchange_log_routine(struct exchange *exchange, struct span line) {
+    const char *server = exchange_variable(exchange, "SERVER_SOFTWARE");
+    if (server != NULL && text_after(server, "lighttpd") != NULL) /* whose log has no levels */
+        exchange_log(exchange, line);
+    else if (exchange->fastcgi != NULL)
+        file_write_fd(STDERR_FILENO, line);
+}

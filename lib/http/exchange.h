@@ -38,4 +38,8 @@ bool exchange_write(struct exchange *exchange, struct span bytes);
 /* Writes a line, with its newline, to the web server's error log. */
 void exchange_log(struct exchange *exchange, struct span line);
 
+/* Likewise for a line that is no error. Apache and nginx would log it as one, so there it goes to
+ * a FastCGI worker's own standard error, and under plain CGI nowhere. */
+void exchange_log_routine(struct exchange *exchange, struct span line);
+
 #endif

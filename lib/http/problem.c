@@ -24,6 +24,9 @@ static const struct problem problems[] = {
      "The order has been paid, and cannot be changed.", ""},
     {CAUSE_ORDERS_READ_ONLY, 405, "Method Not Allowed", "bad_method",
      "With [orders], the orders are in your own table.", "Allow: GET\r\n"},
+    {CAUSE_BAD_QUESTION, 400, "Bad Request", "bad_question", NULL, ""},
+    {CAUSE_NOT_COVERED, 402, "Payment Required", "not_covered",
+     "The account has not paid for this message.", ""},
     {CAUSE_NONE, 503, "Service Unavailable", "unavailable", "Try again later.",
      "Retry-After: 30\r\n"},
 };

@@ -28,6 +28,11 @@ static bool append(const char *path, struct span line) {
     return ok;
 }
 
+static bool is_routine(struct request_log_line line) {
+    return line.status == 200 && !text_equal(line.decision, "unreadable") &&
+           !text_equal(line.decision, "wrong_mode");
+}
+
 void request_log_write(const struct config *config, struct exchange *exchange,
                        struct request_log_line line) {
     struct buffer out = {0};
@@ -44,6 +49,6 @@ void request_log_write(const struct config *config, struct exchange *exchange,
     add_pair(&out, " cause=", line.cause);
     buffer_add_text(&out, "\n");
     if (config == NULL || config->http.log == NULL || !append(config->http.log, buffer_span(&out)))
-        exchange_log(exchange, buffer_span(&out));
+        (is_routine(line) ? exchange_log_routine : exchange_log)(exchange, buffer_span(&out));
     buffer_free(&out);
 }

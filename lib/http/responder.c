@@ -1,9 +1,9 @@
 #include "http/responder.h"
 
 #include "base/encoding.h"
-#include "http/order_routes.h"
 #include "http/problem.h"
 #include "http/refusals.h"
+#include "http/routes.h"
 #include "intake/intake.h"
 #include "rules/request.h"
 #include "spool/rejection_counts.h"
@@ -20,21 +20,19 @@ struct request {
     struct buffer body; /* of a webhook that comes by GET, its query */
     const struct source *source;
     struct receipt receipt;
-    bool is_health, is_orders;
-    const char *answer; /* JSON, for all but a webhook */
+    bool is_health;
+    route_server *route; /* NULL for a webhook */
+    const char *answer;  /* JSON, for all but a webhook */
 };
 
 /* Only REQUEST_URI means the same on every server, and survives a rewrite. */
-static const char *last_segment(struct request *request) {
+static const char *path_of(struct request *request) {
     const char *path = exchange_variable(request->exchange, "REQUEST_URI");
     path = path ? path : exchange_variable(request->exchange, "PATH_INFO");
     size_t end = path ? strcspn(path, "?") : 0;
     while (end > 0 && path[end - 1] == '/')
         end--;
-    size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
-        start--;
-    return end > start ? arena_copy(&request->arena, path + start, end - start) : "";
+    return end > 0 ? arena_copy(&request->arena, path, end) : "";
 }
 
 /* As the sender wrote and signed it. In QUERY_STRING, lighttpd has respelled the escapes. */
@@ -58,9 +56,25 @@ static bool check_health(struct site *site, struct request *request, struct erro
     return ok;
 }
 
-static bool serve_orders(struct site *site, struct request *request, struct error *err) {
-    request->answer = order_routes_serve(site, request->exchange, buffer_span(&request->body),
-                                         &request->arena, err);
+static bool takes_webhook(const struct source *source, const char *method, const char *query) {
+    return text_equal(method, "POST") ||
+           (text_equal(method, "GET") && provider_takes_get(&source->provider, query));
+}
+
+/* A source keeps its URL even if that reads as a route. Only the token then leads to the route. */
+static route_server *find_route(const struct config *config, struct request *request,
+                                const char *path, const char *name, const char *method) {
+    route_server *route = routes_find(config, method, path);
+    const struct source *namesake = route ? config_source(config, name) : NULL;
+    if (namesake != NULL && takes_webhook(namesake, method, request->query) &&
+        !routes_authorize(config, request->exchange, &request->arena, &(struct error){0}))
+        return NULL;
+    return route;
+}
+
+static bool serve_route(struct site *site, struct request *request, struct error *err) {
+    struct route_call call = {site, &request->arena, request->query, buffer_span(&request->body)};
+    request->answer = request->route(&call, err);
     return request->answer != NULL;
 }
 
@@ -78,11 +92,10 @@ static bool find_source(struct site *site, struct request *request, const char *
     if (request->source == NULL)
         return FAIL(err, may_be_webhook ? CAUSE_NOT_FOUND : CAUSE_NO_PAGE,
                     "the URL's last segment is no configured source");
+    if (!takes_webhook(request->source, method, request->query))
+        return FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
     if (text_equal(method, "POST"))
         return true;
-    if (!text_equal(method, "GET") ||
-        !provider_takes_get(&request->source->provider, request->query))
-        return FAIL(err, CAUSE_METHOD, "not a POST; a redirect on the way turns one into a GET");
     request->body.size = 0;
     buffer_add_text(&request->body, request->query);
     return true;
@@ -91,15 +104,16 @@ static bool find_source(struct site *site, struct request *request, const char *
 static bool serve(struct responder *responder, struct request *request, struct error *err) {
     struct site *site = &responder->site;
     struct exchange *exchange = request->exchange;
-    const char *name = last_segment(request),
+    const char *path = path_of(request), *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path,
                *method = exchange_variable(exchange, "REQUEST_METHOD");
     request->query = query_as_sent(request);
-    request->is_orders = order_routes_match(site->config, name, method);
+    request->route = find_route(site->config, request, path, name, method);
     request->is_health =
         strcmp(name, "health") == 0 && (text_equal(method, "GET") || text_equal(method, "HEAD"));
-    size_t limit = request->is_orders ? ORDER_BODY_BYTES
-                   : site->config     ? (size_t)site->config->http.max_body_bytes
-                                      : DEFAULT_BODY_BYTES;
+    size_t limit = request->route ? ROUTE_BODY_BYTES
+                   : site->config ? (size_t)site->config->http.max_body_bytes
+                                  : DEFAULT_BODY_BYTES;
     struct error body_err;
     bool has_body = exchange_read_body(exchange, limit, &request->body, &body_err);
     if (!site_usable(site, exchange, err))
@@ -108,15 +122,15 @@ static bool serve(struct responder *responder, struct request *request, struct e
     db_deadline_apply(&responder->deadline, exchange, site->db);
     if (request->is_health)
         return check_health(site, request, err);
-    if (!(request->is_orders ? order_routes_authorize(site->config, exchange, &request->arena, err)
-                             : find_source(site, request, name, method, err)))
+    if (!(request->route ? routes_authorize(site->config, exchange, &request->arena, err)
+                         : find_source(site, request, name, method, err)))
         return false;
     if (!has_body) {
         *err = body_err;
         return false;
     }
-    if (request->is_orders)
-        return serve_orders(site, request, err);
+    if (request->route != NULL)
+        return serve_route(site, request, err);
     struct signed_message message = {.headers = exchange_headers(exchange, &request->arena),
                                      .body = buffer_span(&request->body),
                                      .query = request->query};
@@ -161,7 +175,7 @@ static void write_success(struct request *request, struct buffer *out) {
  * any key, only about what it sent itself. */
 static const char *describe_arrival(struct request *request, const struct problem *problem) {
     const char *query = exchange_variable(request->exchange, "QUERY_STRING");
-    if (problem->status != 400 || request->is_orders || query == NULL ||
+    if (problem->status != 400 || request->route != NULL || query == NULL ||
         strstr(query, EVENT_PROBE_QUERY) == NULL)
         return "";
     return arena_printf(&request->arena, ",\"body_sha256\":\"%s\",\"signature_seen\":%s",
@@ -228,7 +242,7 @@ void responder_answer(void *user, struct exchange *exchange) {
     struct buffer answer = {0};
     bool ok = serve(responder, &request, &err);
     if (request.receipt.events.count > 0 || request.receipt.notice.id != NULL ||
-        request.is_health || request.is_orders)
+        request.is_health || request.route != NULL)
         db_deadline_learn(&responder->deadline, exchange, ok ? CAUSE_NONE : err.cause);
     const struct problem *problem = ok ? NULL : problem_of(err.cause);
     log_committed(site->config, &request, ok ? 200 : problem->status);
@@ -236,7 +250,8 @@ void responder_answer(void *user, struct exchange *exchange) {
         note_acceptance(site->config, &request);
         write_success(&request, &answer);
     } else {
-        log_failure(site->config, &request, problem, &err);
+        if (err.cause != CAUSE_NOT_COVERED) /* which is an answer, and nobody's fault */
+            log_failure(site->config, &request, problem, &err);
         problem_write(problem, &err, describe_arrival(&request, problem), &answer);
     }
     exchange_write(exchange, buffer_span(&answer));

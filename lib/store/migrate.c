@@ -45,6 +45,14 @@ static void add_json_literal(struct buffer *out, const char *json) {
     buffer_add_text(out, "$json$");
 }
 
+/* The first source that reports debits, or "". Its name needs no escaping. */
+static const char *spend_source(const struct config *config) {
+    for (size_t i = 0; i < config->sources.count; i++)
+        if (provider_rule_for(&config->sources.items[i].provider, FACT_DEBIT) != NULL)
+            return config->sources.items[i].name;
+    return "";
+}
+
 bool migrate_script(const struct config *config, struct buffer *out, struct error *err) {
     if (!orders_require_checks(&config->orders, err))
         return false;
@@ -58,7 +66,7 @@ bool migrate_script(const struct config *config, struct buffer *out, struct erro
     add_json_literal(out, mapping_of_orders(&arena, &config->orders));
     buffer_printf(out, ");\nCALL %s.install_settings(", schema);
     add_json_literal(out, mapping_of_settings(&arena, config));
-    buffer_add_text(out, ");\n\nCOMMIT;\n");
+    buffer_printf(out, ", '%s');\n\nCOMMIT;\n", spend_source(config));
     buffer_free(&files);
     arena_free(&arena);
     return true;

@@ -41,6 +41,10 @@ def _main_job(shop):
          [400, 413, 404, 200], "statuses")
     same(shop.count("outbox"), 2, "jobs")
     use_order_routes(shop, "new")
+    apaches = shop.dir / "apache.log"
+    errors = [line for line in (apaches.read_text() if apaches.exists() else shop.log()).splitlines() if re.search(r"error\]|AH01215|:warn\]", line)]
+    same([line for line in errors if "status=200" in line], [], "accepted deliveries that were logged as errors")
+    assert "decision=bad_signature" in (apaches.read_text() if apaches.exists() else shop.log()), "a refusal is not in the error log"
 
 
 def test_pool_behind_lighttpd(shop):

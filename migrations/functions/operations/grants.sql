@@ -2,7 +2,8 @@
 
 -- Gives each recorded role the least that its part needs. The responder only calls functions that
 -- run as their owner. The console reads, but neither raw bodies nor the text of messages. The operator
--- also reads bodies, to reprocess them, and changes nothing but through operator_functions.
+-- also reads bodies, to reprocess them, and changes nothing but through operator_functions. An application spends, and
+-- reads balances and who has access.
 CREATE OR REPLACE PROCEDURE paidonce.grants_renew() LANGUAGE plpgsql AS $$
 DECLARE
     v_schema regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = 'paidonce.grantees'::regclass);
@@ -27,12 +28,16 @@ BEGIN
             SELECT format('EXECUTE ON FUNCTION paidonce.receive, %s', f) FROM paidonce.operator_functions() f
             WHERE grantee.part = 'operator'
             UNION ALL
+            SELECT unnest(ARRAY['EXECUTE ON FUNCTION paidonce.spend',
+                                'SELECT ON paidonce.accounts, paidonce.subscriptions'])
+            WHERE grantee.part = 'application'
+            UNION ALL
             SELECT 'SELECT ON paidonce.form_key, paidonce.event_log, paidonce.payment_facts'
             WHERE grantee.part = 'operator'
             UNION ALL
             SELECT format('SELECT (%s) ON %s', string_agg(quote_ident(attname), ', '), c.oid::regclass)
             FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-            WHERE grantee.part <> 'responder' AND c.relnamespace = v_schema AND c.relkind IN ('r', 'v')
+            WHERE grantee.part IN ('console', 'operator') AND c.relnamespace = v_schema AND c.relkind IN ('r', 'v')
               AND c.relname IN ('installation', 'event_log', 'redeliveries', 'deliveries', 'payments', 'ledger_entries',
                                 'ledger', 'accounts', 'inbox', 'settlements', 'outbox', 'outbox_jobs', 'outbox_runs',
                                 'outbox_attempts', 'heartbeats', 'attention_items', 'attention', 'actions',
@@ -57,12 +62,14 @@ $$;
 
 CREATE OR REPLACE FUNCTION paidonce.responder_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
     SELECT ('paidonce.' || name)::regproc
-    FROM unnest('{certificate_find,checksum_bind,notice_put,order_get,order_put,receive}'::text[]) name
+    FROM unnest('{account_get,account_spend,certificate_find,checksum_bind,notice_put,order_get,order_put,receive,
+                  subscriptions_get}'::text[]) name
 $$;
 
 -- Those that run as their owner, and are only for the roles that were granted them.
 CREATE OR REPLACE FUNCTION paidonce.guarded_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
     SELECT paidonce.operator_functions() UNION ALL SELECT paidonce.responder_functions()
+    UNION ALL SELECT 'paidonce.spend'::regproc
 $$;
 
 -- Whether every role may call them, as after `pg_dump --no-acl`.

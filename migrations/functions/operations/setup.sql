@@ -47,10 +47,12 @@ BEGIN
 END $$;
 
 -- The last step of `migrate`. Unlike the poller, it refuses a source whose scope may not change.
-CREATE OR REPLACE PROCEDURE paidonce.install_settings(p_settings jsonb) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE paidonce.install_settings(p_settings jsonb, p_spend_source text)
+LANGUAGE plpgsql AS $$
 BEGIN
     CALL paidonce.sources_refuse_changes(p_settings->'sources');
     CALL paidonce.configure(p_settings);
+    UPDATE paidonce.installation SET spend_source = nullif(p_spend_source, '');
 END $$;
 
 -- A poller is alive, and has these settings. One of another release stops here. Before it starts any job, it puts right

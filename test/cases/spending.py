@@ -1,0 +1,163 @@
+"""What an application asks before it serves a customer: whether credit covers a message, and whether a subscriber has access."""
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from itertools import permutations
+
+import pytest
+
+from gateways import source
+from rig import same
+from scenes import API, TOKEN, balance, edit_config, holding, is_denied, new_role, reasons
+from senders import SECRETS, charged, intent, prepaid, top_up
+from subscribers import DAY, MONTH, TELLERS, Bill, State, Stripe, plain_life
+
+NOW = int(time.time())
+STRIPE = Stripe(basil=True)
+PREPAID = f"provider = prepaid\nsecret = {SECRETS['prepaid']}\n"
+
+
+def _spend(shop, message, amount="1.00", account="acme", **options):
+    return shop.sql(f"SELECT paidonce.spend('{account}', '{message}', {amount}, 'usd')", **options) == "t"
+
+
+def _ask(shop, path, document=None, token=TOKEN):
+    status, _, body = shop.request(path, json.dumps(document).encode() if document else b"", {"Authorization": f"Bearer {token}"},
+                                   method="POST" if document else "GET")
+    return status, json.loads(body)
+
+
+def _via(name, event):
+    event.source = name
+    return event
+
+
+def test_callers_get_only_what_the_credit_covers_also_while_webhooks_debit(shop):
+    shop.open("prepaid").send(top_up("acme", "6"))
+    shop.send_together([charged("acme", f"sent{n}", "0.025") for n in range(40)])  # which spreads the balance over slots
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(lambda n: (n // 2, _spend(shop, f"m{n // 2}")), range(32)))
+    same((len(set(answers)), sum(paid for _, paid in set(answers)), balance(shop, "acme")), (16, 5, 0), "answers, those paid for, and the balance")
+    refused = next(n for n, paid in answers if not paid)
+    shop.send(prepaid("balance.topped_up", "acme", topup_id="more", amount="1"))
+    same([_spend(shop, f"m{refused}", account="other"), _spend(shop, f"m{refused}"), _spend(shop, f"m{refused}", account="other")],
+         [False, True, False], "a refused id, tried by another account, by its own after a top-up, and by the other again")
+    shop.cli("audit")
+
+
+def test_accounts_do_not_wait_for_each_other_and_a_rollback_costs_nothing(shop):
+    shop.open("prepaid").send_together([top_up("acme", "1"), top_up("other", "1")])
+    with holding(shop, "SELECT paidonce.spend('acme', 'm1', 1, 'USD')"):
+        assert _spend(shop, "m2", account="other")
+    same((balance(shop, "acme"), balance(shop, "other"), _spend(shop, "m3")), (1, 0, True), "balances, and a later spend")
+    for amount in ("-1", "'NaN'", "NULL", "1e-19"):
+        with pytest.raises(AssertionError, match="the amount must"):
+            _spend(shop, "m4", amount)
+
+
+@pytest.mark.parametrize("gateway", ["prepaid", "second"])
+def test_spend_charge_and_refund_agree_in_any_order_and_scope(shop, gateway):
+    shop.open(extra=f"[source prepaid]\n{PREPAID}scope = one\n[source second]\n{PREPAID}scope = two\n")
+    stories = [(price, steps) for price in ("0.40", "1.00", "1.25") for told in ("sc", "scr") for steps in permutations(told)]
+    for n, (price, steps) in enumerate(stories):
+        account, message = f"a{n}", f"m{n}"
+        shop.send(top_up(account, "10"))
+        for step in steps * 2:
+            if step == "s":
+                paid = _spend(shop, message, account=account)
+            else:
+                shop.send(_via(gateway, charged(account, message, price) if step == "c" else prepaid("message.refunded", account, message_id=message)))
+        same((balance(shop, account), paid), (10, False) if "r" in steps else (10 - Decimal(price), True), f"after {steps} at {price}")
+    same((shop.sql("SELECT DISTINCT source, scope FROM paidonce.ledger WHERE event_id LIKE 'spend:%'"), reasons(shop)), ("prepaid|one", []), "spends")
+    shop.send(_via(gateway, charged("a0", "m0", "1.00")))
+    same((balance(shop, "a0"), reasons(shop)), (Decimal("9.60"), ["conflict"]), "after a second price")
+
+
+def test_application_role_spends_and_reads_access_and_nothing_else(shop):
+    shop.open("prepaid").send(top_up("acme", "2"))
+    role, stranger = new_role(shop, "app"), new_role(shop, "support")
+    shop.cli("grant", "application", role)
+    shop.cli("grant", "console", stranger)
+    shop.cli("migrate")
+    same([_spend(shop, "m1", role=role), shop.sql("SELECT balance, (SELECT count(*) FROM paidonce.subscriptions) FROM paidonce.accounts", role=role)],
+         [True, "1.00|0"], "what it may do")
+    for query in ("TABLE paidonce.ledger", "TABLE paidonce.messages", "UPDATE paidonce.balances SET amount = 9", "SELECT paidonce.receive(1, '{}', '')"):
+        assert is_denied(shop, role, query), query
+    assert is_denied(shop, stranger, "SELECT paidonce.spend('acme', 'm2', 1, 'USD')")
+
+
+def test_routes_spend_as_the_responders_role_and_leave_a_source_its_url(shop):
+    shop.open(extra=f"{API}[source spend]\n{PREPAID}", serve=False)
+    shop.cli("grant", "responder", role := new_role(shop, "hooks"))
+    edit_config(shop, "//shop@", f"//{role}@")
+    shop.start_pool(1)
+    shop.start_lighttpd()
+    same(shop.send(_via("accounts/spend", top_up("ä b", "1.50"))), "applied", "a webhook at the route's own path")
+    wish = {"account": "ä b", "id": "m1", "amount": 1, "currency": "usd"}
+    left = (200, {"account": "ä b", "balances": [{"currency": "USD", "balance": "0.50"}]})
+    same([_ask(shop, "accounts/spend", wish), _ask(shop, "accounts/spend", wish), _ask(shop, "accounts?id=%C3%A4+b")], [left] * 3, "answers")
+    same([_ask(shop, "accounts/spend", wish | change)[0] for change in ({"id": "m2"}, {"amount": "-1"}, {"id": ""}, {"price": 1})],
+         [402, 400, 400, 400], "refusals")
+    same([_ask(shop, "accounts?id=nobody"), _ask(shop, "subscriptions?reference=nobody")],
+         [(200, {"account": "nobody", "balances": []}), (200, [])], "strangers")
+    same([_ask(shop, "accounts")[0], _ask(shop, "accounts?id=x", token="wrong")[0], _ask(shop, "subscriptions?reference=x", token="")[0]],
+         [400, 401, 401], "statuses")
+
+
+def _open_subscriptions(shop, more=""):
+    shop.open(extra=f"{API}[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\nsubscriptions = yes\n{more}")
+
+
+def _days_of_grace(shop):
+    rows = shop.sql("SELECT subscription_id, extract(epoch FROM access_until - paid_through)::int / 86400, has_access FROM paidonce.subscriptions")
+    return {name: (int(days), access == "t") for name, days, access in (row.split("|") for row in rows.splitlines())}
+
+
+def test_every_provider_gives_grace_unless_the_money_went_back(shop):
+    _open_subscriptions(shop, "".join(f"{source(teller.source)}subscriptions = yes\n" for teller in TELLERS[2:]))
+    want = {}
+    for n, teller in enumerate(TELLERS):
+        for name, months, days, back, access in (("grace", 1, 2, "", (3, True)), ("lapsed", 1, 4, "", (3, False)), ("refunded", 2, 1, "refund", (0, False))):
+            life = plain_life(f"{name}{n}x", f"user_{name}{n}", months, NOW - MONTH - days * DAY)
+            life.bills[-1].back = back
+            shop.send_together(teller.tell(life))
+            want[life.id] = access
+    same(_days_of_grace(shop), want, "access")
+
+
+def test_grace_is_the_sources_own_also_after_a_renaming(shop):
+    _open_subscriptions(shop, "grace = 5d\n")
+    shop.send_together(STRIPE.tell(plain_life(months=1, start=NOW - MONTH - 4 * DAY)))
+    status, (row,) = _ask(shop, "subscriptions?reference=user_1")
+    same((status, row["has_access"], row["access_until"]), (200, True, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(NOW + DAY))), "over HTTP")
+    edit_config(shop, "[source stripe]", "[source cards]")
+    edit_config(shop, "grace = 5d", "grace = 0")
+    shop.poll()
+    same(_days_of_grace(shop), {"sub_1": (0, False)}, "access")
+
+
+def test_only_a_renewals_bank_debit_outlasts_the_grace_and_only_by_weeks(shop):
+    _open_subscriptions(shop)
+    for name, days, renews, kinds, since in (("debited", 6, True, ["processing"], 0), ("stuck", 22, True, ["processing"], 0),
+                                             ("bounced", 6, True, ["processing", "payment_failed"], 0), ("card", 6, True, ["requires_action"], 0),
+                                             ("old", 6, True, ["processing"], -20), ("purchase", 6, False, ["processing"], 0)):
+        end = NOW - days * DAY
+        life = plain_life(name, f"user_{name}", 1, end - MONTH)
+        life.states += [State(end, "active", "basic", (end, end + MONTH))] * renews
+        shop.send_together(STRIPE.tell(life) + STRIPE.at(end + 3600 + since * DAY, *(intent(f"pi_{name}", kind=kind, customer=f"c{name}") for kind in kinds)))
+    same(_days_of_grace(shop), {"debited": (21, True), "stuck": (21, False)} | dict.fromkeys(["bounced", "card", "old", "purchase"], (3, False)), "access")
+    same(shop.sql("SELECT count(*) FROM paidonce.attention_items"), "0", "items")
+    shop.cli("audit")
+
+
+def test_upgrade_that_is_not_paid_for_is_not_the_plan(shop):
+    _open_subscriptions(shop)
+    for name, bill in (("paid", {}), ("failed", {"way": "unpaid", "failures": 1}), ("refunded", {"back": "refund"}), ("deferred", None)):
+        life = plain_life(name, f"user_{name}", 1, NOW - 10 * DAY)
+        period = life.bills[0].period
+        life.states.append(State(NOW - DAY, "active", "pro", period))
+        life.bills += [Bill(f"{name}_up", NOW - DAY, "change", "pro", (NOW - DAY, period[1]), 1000, paid_at=NOW - DAY + 20, **bill)] if bill is not None else []
+        shop.send_together(STRIPE.tell(life))
+    same(shop.sql("SELECT subscription_id, plan, stated_plan FROM paidonce.subscriptions WHERE has_access ORDER BY 1").split(),
+         ["deferred|pro|pro", "failed|basic|pro", "paid|pro|pro", "refunded|basic|pro"], "plans")
