@@ -109,8 +109,9 @@ static bool run(const struct command *command, struct invocation *call, struct e
     if (command->needs != NEEDS_NOTHING) {
         const char *path =
             config_locate(call->arena, command_flag(call, "config"), call->program, err);
-        enum config_use use =
-            command->needs == NEEDS_SECRETS ? CONFIG_WITH_SECRETS : CONFIG_WITHOUT_SECRETS;
+        enum config_use use = command->needs == NEEDS_SECRETS       ? CONFIG_WITH_SECRETS
+                              : command->needs == NEEDS_ANY_SECRETS ? CONFIG_WITH_ANY_SECRETS
+                                                                    : CONFIG_WITHOUT_SECRETS;
         call->db = path ? db_open_configured(path, use, &call->config, NULL, err) : NULL;
     }
     bool ok = (command->needs == NEEDS_NOTHING || call->db != NULL) && command->run(call, err);

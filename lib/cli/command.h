@@ -19,6 +19,7 @@ enum command_needs {
     NEEDS_NOTHING,
     NEEDS_CONFIG, /* without its secrets */
     NEEDS_SECRETS,
+    NEEDS_ANY_SECRETS, /* whatever mode they are for */
 };
 
 /* The headings of the help. */

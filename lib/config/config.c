@@ -105,7 +105,8 @@ static const struct ini_section *section_of(struct config *config, struct ini_fi
     return empty;
 }
 
-static bool check_whole(struct config *config, struct ini_file file, struct error *err) {
+static bool check_whole(struct config *config, struct ini_file file, enum config_use use,
+                        struct error *err) {
     config->database.section = section_of(config, file, "database");
     config->orders.section = section_of(config, file, "orders");
     if (config->database.url == NULL)
@@ -126,8 +127,8 @@ static bool check_whole(struct config *config, struct ini_file file, struct erro
                         "others can write to it, and so forge payments; run chmod o-w %s",
                         config->spool.dir);
     return orders_check(&config->orders, err) &&
-           sources_check(config->sources.items, config->sources.count, config->database.test_mode,
-                         err);
+           sources_check(config->sources.items, config->sources.count,
+                         config->database.test_mode || use == CONFIG_WITH_ANY_SECRETS, err);
 }
 
 static void set_defaults(struct config *config, const char *folder) {
@@ -165,7 +166,7 @@ static bool read_config(struct config *config, const char *path, enum config_use
     for (size_t i = 0; i < file.count; i++)
         if (!read_section(&context, &file.items[i], config, err))
             return false;
-    return check_whole(config, file, err);
+    return check_whole(config, file, use, err);
 }
 
 struct config *config_load(const char *path, enum config_use use, struct watch *tried,

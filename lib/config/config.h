@@ -67,7 +67,8 @@ struct config {
 
 enum config_use {
     CONFIG_WITH_SECRETS,
-    CONFIG_WITHOUT_SECRETS, /* for what only reads: secrets are neither required nor loaded */
+    CONFIG_WITH_ANY_SECRETS, /* for what books nothing: also test keys in live mode */
+    CONFIG_WITHOUT_SECRETS,  /* for what only reads: secrets are neither required nor loaded */
 };
 
 /* Returns a configuration for config_free, or NULL with CAUSE_CONFIG. If `tried` is not NULL, a

@@ -37,8 +37,32 @@ def test_run_of_rejected_signatures(shop):
     same(_told(shop), [], "below the threshold")
     shop.request("stripe", b"{}")
     starts_once(shop, "rejected_signatures of stripe")
+    shop.status(session("pi_1", "o1"), secret="other")
     _let_the_window_pass(shop)
-    same(_told(shop) + _told(shop), ["cleared: rejected_signatures of stripe"], "alerts")
+    shop.cli("probe", "stripe", f"http://127.0.0.1:{shop.port}/hooks/stripe")
+    same(_told(shop), [], "after a quiet window, and a probe with our own secret")
+    shop.send(session("pi_1", "o1", status="unpaid"))
+    clears_once(shop, "rejected_signatures of stripe")
+
+
+def test_unsigned_requests_are_forgotten_after_a_quiet_window(shop):
+    shop.open("stripe")
+    for _ in range(5):
+        shop.request("stripe", b"{}")
+    starts_once(shop, "rejected_signatures of stripe")
+    _let_the_window_pass(shop)
+    clears_once(shop, "rejected_signatures of stripe")
+
+
+def test_alert_is_mailed(shop):
+    sendmail = shop.script("sendmail", f'(echo "$@"; cat) > {shop.dir}/mail')
+    shop.open("stripe", extra=f"[handler mail]\ntopics = alert\nexec = {BUILD}/paidonce mail --sendmail {sendmail} owner@shop.example")
+    shop.send(session("pi_1", "o1\nBcc: x@example.org"))
+    shop.poll()
+    head, _, text = (shop.dir / "mail").read_text().partition("\n\n")
+    assert head.startswith("-i -- owner@shop.example\nTo: owner@shop.example\nSubject: paidonce: attention started\n") and "Bcc" not in head
+    assert "unknown_order" in text and "\nBcc" not in text
+    shop.cli("mail", "--sendmail", "/bin/false", "owner@shop.example", stdin=b'{"topic": "alert"}', expect=1)
 
 
 def test_outage_is_told_while_it_lasts(shop):
@@ -50,7 +74,7 @@ def test_outage_is_told_while_it_lasts(shop):
         starts_once(shop, "database_down", "old_spool_files", "unavailable of qvard")
         same(json.loads(shop.run("paidonce", "status", "--json", expect=1).stdout)["spool_files"], 1, "spool files")
         assert "\npaidonce_database_up 0\n" in shop.cli("metrics")
-    clears_once(shop, "database_down", "old_spool_files")
+    clears_once(shop, "database_down", "old_spool_files", "unavailable of qvard")
 
 
 def test_burst_of_duplicates(shop):

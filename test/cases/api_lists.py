@@ -50,7 +50,8 @@ def outage_is_made_good(shop, provider, api, name=lambda n: f"p{n}"):
         assert "Differences: 0." in reconciled(shop, provider)
         rows = shop.count("ledger"), shop.count("outbox")
         deliver(shop, provider, lost)
-    same((shop.count("ledger"), shop.count("outbox"), reasons(shop)), (*rows, ["chargeback"] * hasattr(api, "lose_dispute")), "after the late webhooks")
+    same((shop.count("ledger"), shop.count("outbox"), reasons(shop)), (*rows, ["chargeback", "fulfilment_held"] * hasattr(api, "lose_dispute")),
+         "after the late webhooks")
     shop.cli("audit")
 
 

@@ -27,7 +27,7 @@ CORRUPTIONS = [
     ("reversal_not_booked", "INSERT INTO paidonce.early_reversals VALUES ('m1', 'prepaid', 'debit', 'e')"),
     ("fulfilled_twice job_without_run", "INSERT INTO paidonce.outbox_jobs (id, topic, scope, subject, order_id) VALUES ('x', 'order.paid', '', 'o1', 'o1')"),
     ("fulfilment_missing message_jobs_wrong", "DELETE FROM paidonce.outbox_jobs"),
-    ("fulfilment_missing", "UPDATE paidonce.outbox_runs SET state = 'cancelled'"),
+    ("fulfilment_missing", "UPDATE paidonce.outbox_runs SET state = 'cancelled'; UPDATE paidonce.settlements SET waived = 7"),
     ("refund_state_wrong", "UPDATE paidonce.settlements SET covered = false"),
     ("settlement_missing", "DELETE FROM paidonce.settlements"),
     ("job_stuck", "UPDATE paidonce.outbox_runs SET held_back = true"),

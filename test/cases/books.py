@@ -18,7 +18,7 @@ from console_steps import ask, read
 from ledgerpay import open_shop, state, tell
 from rig import ENV, same, tool, wait_until
 from scenes import edit_config, new_role
-from senders import prepaid
+from senders import SECRETS, prepaid, refund, session
 
 
 def report(shop, *flags):
@@ -68,7 +68,8 @@ def test_report_and_journal_tell_the_same_story(shop):
     _busy_march(shop)
     march = report(shop, "--month", "2026-03")
     same(march["EUR"], {"payments": "150.00", "refunds": "-25.00", "chargebacks": "-20.00", "fees": "-20.24", "net": "84.76", "payouts": "158.86",
-                        "top_ups": "45.00", "credits": "0.00", "debits": "0.00", "unknown_amounts": 0, "unexplained_payouts": 1}, "euros")
+                        "top_ups": "45.00", "credits": "0.00", "debits": "0.00", "unknown_amounts": 0, "unexplained_payouts": 1,
+                        "other_shops": "0.00"}, "euros")
     same((march["USD"]["net"], march["USD"]["fees"], march[None]["unknown_amounts"]), ("72.00", "0.00", 1), "dollars, and the unknown")
     same({name: value for name, value in report(shop, "--month", "2026-04")["EUR"].items() if Decimal(value)}, {"payouts": "-11.00"}, "April")
     same([report(shop, "--month", "2026-09")["USD"][name] for name in ("credits", "debits", "net")], ["20.00", "-0.0075", "0.0000"], "prepaid")
@@ -113,7 +114,7 @@ def test_months_follow_the_clocks_of_the_zone(shop):
     same(exported(shop, "ledger", "--by", "occurred", "--from", "2026-03-31T21:59:59Z", "--to", "2026-04-01 00:00")[0]["occurred_at"],
          "2026-03-31T23:59:59+02:00", "a time with a zone of its own")
     same(re.findall(r"^\d{4}-\d\d-\d\d", shop.cli("export", "journal"), re.M), [at[:10] for at in local], "the journal's days")
-    same(exported(shop, "ledger", "--month", "2026-04"), [], "by when it was booked")
+    same(exported(shop, "ledger", "--by", "booked", "--month", "2026-04"), [], "by when it was booked")
 
 
 def test_a_mistaken_period_is_refused(shop):
@@ -172,7 +173,7 @@ def test_a_month_is_found_without_reading_the_rest(shop):
                 FROM generate_series(1, 60000) n, LATERAL (SELECT timestamptz '2026-01-01Z' - (60000 - n) * interval '1 hour') _ (at); ANALYZE""")
     wanted = shop.sql("SELECT count(*), sum(id) FROM paidonce.ledger_entries WHERE occurred_at >= '2020-03-01Z' AND occurred_at < '2020-04-01Z'")
     same(month(), wanted, "before the poller has run")
-    shop.sql("SELECT paidonce.strays_collect('2020-03-15Z')")
+    shop.sql("SELECT paidonce.ledger_collect('2020-03-15Z')")
     same(month(), wanted, "while it is half way through")
     shop.poll()
     same((month(), report(shop, "--month", "2020-03")["EUR"]["net"]), (wanted, wanted.split("|")[0]), "afterwards")
@@ -185,9 +186,9 @@ def test_a_month_is_found_without_reading_the_rest(shop):
 
 def test_money_that_came_back_is_not_money_in(shop):
     open_shop(shop)
-    for sent in (tell("paid", "p", "10.00"), tell("refund", "p", "4.00", id="r"), tell("refund_failed", "p", "4.00", id="r"),
-                 tell("chargeback", "p", "3.00", id="d"), tell("chargeback_reversed", "p", "2.00", id="d")):
-        shop.send(sent)
+    for fact, amount, name in (("paid", "10.00", "p"), ("refund", "4.00", "r"), ("refund_failed", "4.00", "r"), ("chargeback", "3.00", "d"),
+                               ("chargeback_reversed", "2.00", "d")):
+        shop.send(tell(fact, "p", amount, id=name, at=datetime.now(timezone.utc).isoformat()))
     assert "EUR 10.00 -1.00 9.00" in read(shop, "")
 
 
@@ -237,3 +238,15 @@ def test_long_lists_of_fees_page(shop):
         query = "".join(re.findall(r'class="button more" href="\?([^"]*)', body)).replace("&amp;", "&")
     same(sorted(map(int, seen)), list(range(120)), "fees over all pages")
     assert "2026-05: fees -24 EUR" in body, "a bar for each month"
+
+
+def test_books_agree_on_the_month_the_zone_and_whose_money_it_is(shop):
+    shop.open(extra=f"[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\norder_prefix = shop-\n[books]\nzone = America/Lima").order("1")
+    shop.order("2")
+    shop.send_together([session("pi_1", "shop-1"), session("pi_2", "other-1", 90000), refund("pi_2", "a", 10000)])
+    shop.cli("record", "manual", "paid", "--payment", "B1", "--order", "2", "--amount", "10", "--currency", "EUR", "--at", "2026-09-01", "--reason", "x")
+    report = json.loads(shop.cli("report", "--month", "2026-09", "--json"))
+    rows = [json.loads(line) for line in shop.cli("export", "ledger", "--month", "2026-09", "--json").splitlines()]
+    same([report[name] for name in ("payments", "refunds", "net", "other_shops")], ["20.00", "0.00", "20.00", "800.00"], "the report")
+    same([sum(float(row["amount"]) for row in rows if row["is_other_shops"] == other) for other in (False, True)], [20, 800], "the export")
+    same([shop.cli("export", "journal").count(account) for account in ("income:", "liabilities:other-shops")], [2, 2], "the journal")

@@ -59,7 +59,7 @@ def test_paypal_captures_sales_refunds_reversals_and_disputes(shop):
             same(list(map(Decimal, booked)), amounts, "entries in PayPal's own order")
         same([shop.send(back("REFUNDED", "first", "d", "1.00", "PENDING")), shop.send(paypal.event("CHECKOUT.ORDER.APPROVED", {"id": "O1"}))],
              ["ignored"] * 2, "what moves no money yet")
-        same((shop.count("outbox", "topic = 'payment.disputed'"), reasons(shop), len(paypal.calls)), (2, ["chargeback"] * 2, 1),
+        same((shop.count("outbox", "topic = 'payment.disputed'"), reasons(shop), len(paypal.calls)), (2, ["chargeback"] * 2 + ["fulfilment_held"] * 4, 1),
              "disputes, items and fetches")
         shop.cli("audit")
 

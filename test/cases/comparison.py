@@ -198,7 +198,9 @@ def _explain(pairs):
 
 @pytest.mark.slow
 def test_payments_differ_only_by_the_listed_corrections(shop, new_shop):
-    stories, step_lists = tellings(STORIES // 2, [natural, shuffled, shuffled])
+    """Left out are the orders that this release may hold back: those that are charged back, or come after their money."""
+    told = zip(*tellings(STORIES * 2 // 3, [natural, shuffled, shuffled]))
+    stories, step_lists = zip(*((story, steps) for story, steps in told if not story.is_late and not any(p.chargebacks for p in story.payments)))
     rounds = in_rounds(step_lists, 3)
     story_of = {payment.id: story for story in stories for payment in story.payments}
     _open_both(shop, new_shop)

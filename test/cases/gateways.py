@@ -87,7 +87,7 @@ def test_adyen_story(shop):
         *(adyen(adyen_item(code, own + p, value, "", p)) for code, own, value in (
             ("REFUND", "r", 400), ("REFUND_FAILED", "r", 400), ("CHARGEBACK", "d", 1000), ("CHARGEBACK_REVERSED", "d", 1000),
             ("SECOND_CHARGEBACK", "d", 1000)))], "paid", ["10", "-4", "4", "-10", "10", "-10"])
-    same(shop.count("attention"), 0, "open items")
+    same(shop.count("attention", "reason <> 'fulfilment_held'"), 0, "open items")
 
 
 def test_adyen_batch_is_signed_per_item(shop):

@@ -5,9 +5,12 @@ import socket
 import struct
 from pathlib import Path
 
+import pytest
+
 from gateways import gocardless, gocardless_item, source
+from peers import peer
 from rig import RELEASE_BUILD, same
-from scenes import reconcile
+from scenes import edit_config, reconcile
 from senders import qvard, session
 
 
@@ -90,3 +93,37 @@ def test_input_past_a_limit_is_refused_with_its_cause(shop):
     with open(shop.dir / "huge.csv", "wb") as huge:
         huge.truncate(10**10)
     assert "limit" in shop.cli("reconcile", "qvard", "--csv", shop.dir / "huge.csv", expect=2)
+
+
+def test_dense_body_is_kept_unparsed_and_a_wordy_one_is_read(shop):
+    shop.open("stripe").order("o1")
+    dense = session("pi_1", "o1")
+    dense.body = dense.body[:-1] + b', "more": [' + b"{}," * 300_000 + b"{}]}"
+    same((shop.send(dense), shop.send(session("pi_2", "o1", note='{[,"' * 150_000))), ("unreadable", "applied"), "decisions")
+    assert "too many values" in shop.cli("attention")
+
+
+@pytest.mark.parametrize("fault, words", [("dense", "too many values"), ("circle", "does not advance")])
+def test_api_that_would_exhaust_us_is_given_up(shop, fault, words):
+    def answer(call):
+        page = (int(call.query.get("starting_after", "evt_0")[4:]) + 1) % 7
+        return 200, {"has_more": True, "data": [{"id": f"evt_{page}", "type": "customer.created"}], "more": [{}] * 300_000 * (fault == "dense")}
+    with peer(answer) as api:
+        shop.open(extra=f"[source stripe]\nprovider = stripe\nsecret = x\napi_key = key\napi_url = {api.url}", serve=False)
+        assert words in shop.cli("reconcile", "stripe", "--api", expect=1) and len(api.calls) < 100
+
+
+def test_export_past_a_limit_is_refused_by_that_limit(shop):
+    shop.open("qvard", serve=False)
+    assert "more than 1000 columns" in reconcile(shop, "id,status,amount" + ",note" * 1000, expect=2)
+    os.truncate(shop.dir / "export.csv", 2 ** 30 + 1)
+    assert "larger than the limit" in shop.cli("reconcile", "qvard", "--csv", shop.dir / "export.csv", expect=2)
+
+
+def test_log_stays_small_without_a_spool(shop):
+    shop.open("qvard", serve=False)
+    edit_config(shop, f"{shop.dir}/spool", f"{shop.config}/spool")
+    shop.start_pool(1)
+    shop.start_lighttpd()
+    same({shop.request("qvard", b"{}")[0] for _ in range(200)}, {400}, "answers")
+    assert 30 <= shop.log().count("no_signature") <= 60

@@ -53,7 +53,7 @@ def _tell(shop, *stories):
         story, ordering = tellings.pop(n)
         same((state, Decimal(net), shown, int(jobs)), (story.state, Decimal(story.net), story.shown, int(story.state != "pending")),
              f"{story.name}, in the order {ordering}")
-    same((tellings, shop.count("attention", "payment_id IS NULL")), ({}, 0), "stories without an ending, and items of no story")
+    same((tellings, shop.count("attention", "payment_id IS NULL AND reason <> 'fulfilment_held'")), ({}, 0), "stories without an ending, and items of no story")
     shop.cli("audit")
 
 

@@ -100,7 +100,7 @@ def test_notice_outlasts_a_configuration_that_cannot_fetch_it(shop):
             told = shop.run("paidonce-outbox", expect=1).stderr.decode()
             assert said in told and shop.count("notices") == 1, told
             _hurry(shop)
-        shop.config.write_text(whole.replace("[source mollie]", "[source renamed]"))
+        shop.config.write_text(whole.replace("[source mollie]", "[source another]\nscope = another"))
         for minutes, is_old in ((29, False), (31, True)):
             shop.sql(f"UPDATE paidonce.notices SET due_at = now() - interval '{minutes} minutes'")
             shop.poll()
@@ -316,7 +316,7 @@ def test_spooled_notice_that_finds_no_room_stays_only_if_it_is_signed(shop):
         shop.open(extra=server.section)
         for lane in ("stranger", "signed"):
             crowd(shop, 10000, lane=lane)
-        shop.sql("UPDATE paidonce.notices SET due_at = now() + interval '1 hour'")
+        shop.sql("UPDATE paidonce.notices SET due_at = now() + interval '15 minutes'")
         _paid(shop, server, "o1")
         with shop.postgres.stopped():
             same([decide(shop, mollie("tr_other")), decide(shop, notices.mollie_signed({"entityId": "tr_o1"}))], [503, 503], "answers")

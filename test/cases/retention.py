@@ -1,7 +1,7 @@
 """Retention and erasure."""
 from rig import same
 from scenes import pay, with_script
-from senders import event, inbound, qvard, refund, session, stripe
+from senders import charge, event, inbound, qvard, refund, session, stripe
 
 
 def _age_everything(shop):
@@ -53,3 +53,16 @@ def test_erased_order_takes_every_body_that_names_it(shop):
     assert "bodies: 3, messages: 0, outputs of jobs: 1" in shop.cli("erase", "--order", "o1", "--by", "support")
     same((shop.count("events", "position('o11' IN body) > 0"), shop.count("events", "body IS NOT NULL"), shop.net()), (3, 3, 18), "what is left")
     assert "action erase: by support" in shop.cli("show", "o1")
+
+
+def test_erasure_goes_by_ids_and_lasts(shop):
+    shop.open("stripe").order("10115")
+    buyer = {"billing_details": {"name": "Zelda Example"}}
+    shop.send_together([session("pi_1", "10115", **buyer), charge("pi_1", kind="updated", **buyer), charge("pi_11", kind="updated", note="pi_1"),
+                        stripe("customer.updated", {"id": "cus_2", "address": {"postal_code": "10115"}})])
+    assert "bodies: 2," in shop.cli("erase", "--order", "10115")
+    later = [charge("pi_1", **buyer), charge("pi_1", kind="updated", **buyer), charge("pi_1", kind="refunded", refunded=100, **buyer)]
+    same([shop.send(event) for event in later], ["no_change", "ignored", "applied"], "later events")
+    same((shop.count("events", "position('Zelda' IN body) > 0"), shop.count("events", "body IS NOT NULL"), shop.net()), (0, 2, 9), "what is left")
+    assert "bodies: 1," in shop.cli("erase", "--payment", "pi_11") and "bodies: 1," in shop.cli("erase", "--subscription", "cus_2")
+    shop.cli("audit")

@@ -40,10 +40,10 @@ def test_plain_role_uses_the_schema_that_it_was_given(shop):
     assert "[database] schema: role shop may not create" in shop.cli("migrate", expect=2)
     edit_config(shop, "[spool]", 'schema = "Pay Once"\n[spool]')
     shop.cli("migrate")
-    shop.sql('INSERT INTO "Pay Once".orders (id) VALUES (\'paidonce.x\')')
+    shop.sql('INSERT INTO "Pay Once".orders (id, amount, currency) VALUES (\'paidonce.x\', 10, \'EUR\')')
     _serve(shop)
     same(shop.send(qvard("paidonce.x")), "applied", "decision")
-    same(shop.sql('SELECT order_id, amount, amount_basis FROM "Pay Once".ledger'), "paidonce.x||unknown", "ledger")
+    same(shop.sql('SELECT order_id, amount, amount_basis FROM "Pay Once".ledger'), "paidonce.x|10|order", "ledger")
     shop.cli("audit")
 
 
@@ -82,6 +82,7 @@ id_column = "No"
 state_column = phase
 paid = settled
 payable = new
+unchecked = amount, currency
 """)
     same([shop.send(qvard(order)) for order in (7, "8", "abc", "99999999999999999999")],
          ["applied", "not_payable", "unknown_order", "unknown_order"], "decisions")

@@ -83,7 +83,7 @@ def test_init_refuses_to_guess(shop):
              "--amount-sql o.price_a+o.price_b", "amount_sql = o.price_a+o.price_b")):
         told = _init(shop, f"CREATE TABLE orders {table}", expect=2)
         assert said in told and not shop.config.exists(), told
-        _init(shop, f"CREATE TABLE orders {table}", *flags.split())
+        _init(shop, f"CREATE TABLE orders {table}", "--currency", "EUR", *flags.split())
         assert f"\n{written}\n" in shop.config.read_text(), shop.config.read_text()
         shop.cli("migrate")
     assert "--table" in _init(shop, "CREATE TABLE shop_orders (id int); CREATE TABLE invoices (id int)", expect=2)
@@ -100,7 +100,8 @@ def test_init_reads_timestamps_and_shows_real_rows(shop):
 
 
 def test_mapping_without_an_amount_is_warned_of(shop):
-    assert "WARNING: no amount is checked" in _init(shop, "CREATE TABLE orders (id int PRIMARY KEY, paid boolean)", "--amount-column", "none")
+    assert "WARNING: no amount is checked" in _init(shop, "CREATE TABLE orders (id int PRIMARY KEY, paid boolean)", "--amount-column", "none",
+                                                    "--currency", "EUR")
     shop.cli("migrate")
     assert "no amount is checked" in shop.cli("check")
 
@@ -113,7 +114,8 @@ def test_setting_that_does_not_compile_is_named(shop):
                        ("amount_sql = (SELECT sum(x) FROM items)", "items"), ("amount_sql = now()", "numeric"), ("currency_sql = 'EUR", "unterminated"),
                        ("set_paid = total = payment.sum", "sum"), ("set_paid = state = 'x'", "multiple assignments"),
                        ("set_refunded = refunded_at = now()", "refunded_at"), ("on_paid = public.absent", "absent")):
-        shop.config.write_text(good + line + "\n")
+        unchecked = [name for name in ("amount", "currency") if not line.startswith(name)]
+        shop.config.write_text(f"{good}{line}\nunchecked = {', '.join(unchecked)}\n")
         told = shop.cli("migrate", expect=2)
         assert f"[orders] {line.split()[0]}: " in told and said in told, told
 
@@ -199,7 +201,7 @@ def test_on_paid_hears_of_each_payment_that_pays_the_order(shop):
 def test_order_without_items_is_not_paid_by_any_amount(shop):
     shop.open("stripe", orders=ORDERS_SECTION.replace("amount_column = total", "amount_sql = (SELECT sum(price) FROM items WHERE order_id = o.id)"),
               table=ORDERS_TABLE + "; CREATE TABLE items (order_id text, price numeric)").order("o1")
-    same((shop.send(intent("a", "o1", 50)), shop.state("o1")), ("not_payable", "pending"), "0.50")
+    same((shop.send(intent("a", "o1", 50)), shop.state("o1")), ("amount_mismatch", "pending"), "0.50")
 
 
 def test_check_knows_partitions_and_views(shop):

@@ -36,10 +36,10 @@ def test_old_request_is_applied_without_its_clock_or_secret(shop):
 def test_request_outlasts_the_removal_of_its_source(shop):
     shop.open("qvard").order("o1")
     files = spooled(shop, qvard("o1"))
-    edit_config(shop, "[source qvard]", "[source renamed]")
+    edit_config(shop, "[source qvard]", "[source another]\nscope = another")
     told = shop.run("paidonce-outbox", expect=1).stderr.decode()
     assert "its source is not in the configuration" in told and requests(shop) == files, told
-    edit_config(shop, "[source renamed]", "[source qvard]")
+    edit_config(shop, "[source another]\nscope = another", "[source qvard]")
     shop.poll()
     same((shop.state("o1"), shop.net(), requests(shop)), ("paid", 10, []), "with the source back")
 

@@ -37,4 +37,4 @@ def reconciled(shop, provider, *flags, expect=0):
 def was_never_to_be_fulfilled(shop, payment):
     """Its refund was known first, so that no poller could have run the job in between."""
     kinds = shop.sql(f"SELECT kind FROM paidonce.ledger WHERE payment_id = '{payment}' ORDER BY id").split()
-    return kinds == ["refund", "payment"] and shop.count("outbox", "topic = 'order.paid' AND state = 'cancelled'") == 1
+    return kinds == ["refund", "payment"] and shop.count("outbox", f"topic = 'order.paid' AND state = 'cancelled' AND payment_id = '{payment}'") == 1

@@ -86,6 +86,10 @@ class Payment:
 class Story:
     order: str
     payments: list
+    is_late: bool = False  # whether the shop stored the order after some report of it
+
+    def is_charged_back(self):
+        return any(chargeback.left() for payment in self.payments for chargeback in payment.chargebacks)
 
     def states(self):
         """In which the order may end. Arrival decides only whether parts were ever enough together, before some went back."""

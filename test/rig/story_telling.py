@@ -51,6 +51,7 @@ def shuffled(story, dice):
     steps = [report for report in reports for _ in range(dice.choice([1, 1, 1, 2]))]
     dice.shuffle(steps)
     steps.insert(dice.randint(0, len(steps)) if dice.random() < 0.2 else 0, order)
+    story.is_late = steps[0] != order
     return steps
 
 
@@ -169,16 +170,25 @@ def refund_id_faults(payment, ending):
                      refunds_told_twice=([refund for refund, count in named.items() if count > 1 and not payment.release_id], []))
 
 
+def doubted_orders(shop):
+    """An order that came after its money is not paid by too much of it, nor by an export's row: its number may have been given out twice."""
+    return set(shop.sql("SELECT order_id FROM paidonce.attention WHERE reason IN ('amount_mismatch', 'review', 'unknown_order')").split())
+
+
 def order_faults(shop, stories):
     """Yields each story whose order is in a wrong state, or is not fulfilled exactly once, with the fault."""
     orders = {row["id"]: row for row in rows(shop, """
         SELECT o.id, o.state, count(j.id) AS jobs, count(j.id) FILTER (WHERE j.state = 'done') AS done, count(job) AS handled
         FROM orders o LEFT JOIN paidonce.outbox j ON j.order_id = o.id AND j.topic = 'order.paid' LEFT JOIN handled ON job->>'id' = j.id
         GROUP BY o.id""")}
+    doubted = doubted_orders(shop)
     allowed = {"pending": [(0, 0, 0)], "paid": [(1, 1, 1)], "refunded": [(1, 0, 0), (1, 1, 1)]}
     for story in stories:
         order = orders[story.order]
-        if order["state"] not in story.states() or (order["jobs"], order["done"], order["handled"]) not in allowed[order["state"]]:
+        held = [(1, 0, 0)] if story.is_charged_back() else []
+        if story.order in doubted and story.is_late and order["state"] != "paid" and not order["done"]:
+            continue
+        if order["state"] not in story.states() or (order["jobs"], order["done"], order["handled"]) not in allowed[order["state"]] + held:
             yield story, f"the order ended as {order}, want {story.states()}"
 
 

@@ -102,6 +102,6 @@ const struct command command_verify = {
               .examples = "paidonce verify shop --header 'Stripe-Signature: t=1790000000,v1=5e1f' "
                           "--now 1790000000 < body.json\n"},
     .group = GROUP_SETUP,
-    .needs = NEEDS_SECRETS,
+    .needs = NEEDS_ANY_SECRETS,
     .run = run,
 };

@@ -163,7 +163,7 @@ LANGUAGE sql STABLE AS $$
                bool_or(fit = 'accepted' OR (fit IN ('exact', 'over') AND (worth < owed) IS NOT TRUE)) OR
                    sum(worth) FILTER (WHERE is_part) >= min(owed) FILTER (WHERE is_part) AS sufficed,
                bool_or(is_asked OR p.is_silent) AS asked,
-               bool_or(paidonce.payment_has_chargeback(p) AND paidonce.payment_key(p) = ANY (s.paid_by)) AS is_held
+               bool_or(has_facts AND paidonce.settlement_charged_back(s) > coalesce(waived, 0)) AS is_held
         FROM paidonce.payments p LEFT JOIN paidonce.settlements s USING (order_id)
         LEFT JOIN (SELECT DISTINCT subject, scope AS item_scope, true AS is_asked FROM paidonce.attention_items
                    WHERE reason IN ('already_paid', 'not_payable', 'order_refused')) a
@@ -184,7 +184,7 @@ LANGUAGE sql STABLE AS $$
         (stands AND asked IS NOT TRUE
            AND covered IS NULL, 'settlement_missing', 'it is paid for, but was never settled'),
         (has_money AND asked IS NOT TRUE AND
-         ((stopped AND NOT is_held) OR
+         ((stopped AND is_held IS NOT TRUE) OR
           (jobs IS NULL AND (is_observed OR settled_at <= paidonce.purged_until()) IS NOT TRUE)),
          'fulfilment_missing', 'it is paid for, but has no live order.paid job'),
         (has_money AND asked IS NOT TRUE AND NOT covered,

@@ -26,7 +26,7 @@ END $$;
 -- A lease keeps its length. A run that waits becomes due; only a subscription's waits before its first attempt.
 CREATE OR REPLACE PROCEDURE paidonce.clock_repair_runs(p_limit timestamptz) LANGUAGE sql AS $$
     WITH attempt AS (
-        UPDATE paidonce.outbox_attempts attempt SET started_at = now(), finished_at = least(finished_at, now())
+        UPDATE paidonce.outbox_attempts attempt SET started_at = now(), finished_at = least(was.finished_at, now())
         FROM paidonce.outbox_runs run JOIN paidonce.outbox_attempts was USING (job_seq, handler)
         WHERE state = 'pending' AND routing >= 0 AND was.attempt = attempts AND was.finished_at > p_limit
           AND (attempt.job_seq, attempt.handler, attempt.attempt) = (was.job_seq, was.handler, was.attempt)
@@ -58,5 +58,6 @@ CREATE OR REPLACE PROCEDURE paidonce.clock_repair_fetching(p_limit timestamptz) 
     SET next_at = now(), paused_until = NULL,
         ran_at = CASE WHEN ran_at > p_limit THEN now() - interval '1 day' ELSE ran_at END,
         began_at = CASE WHEN began_at > p_limit THEN now() - interval '1 day' ELSE began_at END
-    WHERE greatest(ran_at, began_at) > p_limit OR greatest(next_at, paused_until) > p_limit + interval '1 day';
+    WHERE greatest(ran_at, began_at) > p_limit
+       OR greatest(nullif(next_at, 'infinity'), paused_until) > p_limit + interval '1 day';
 $$;
