@@ -58,7 +58,7 @@ const char *action_erase(struct action action, const char *kind, const char *id,
                          struct error *err) {
     /* The shop's table may spell an order's id otherwise. */
     id = db_value(action.db, action.arena,
-                  "SELECT coalesce(CASE $1 WHEN 'order' THEN (paidonce.order_read($2)).id END, $2)",
+                  "SELECT CASE $1 WHEN 'order' THEN paidonce.order_spelled($2) ELSE $2 END",
                   DB_ARGS(kind, id), err);
     struct search search = {action.config, kind, id, memory_must(json_object_new_array())};
     bool ok =

@@ -12,19 +12,16 @@ struct entry {
     const char *fact;
     const char *fields[FIELD_COUNT]; /* NULL where none was given */
     const char *at;                  /* a day or a time, in [books] zone; NULL for now */
+    bool is_typed; /* into a form, so that a repeat is a slip and no script's second run */
 };
 
 struct recorded {
     const char *event_id, *decision;
 };
 
-/* An entry that is incomplete fails with CAUSE_USAGE, and one that looks like a slip with
- * CAUSE_INPUT. It has a transaction of its own. */
+/* Within db_begin. An entry that is incomplete fails with CAUSE_USAGE, and one that looks like a
+ * slip with CAUSE_INPUT. The message names the field by its flag. */
 bool action_record(struct action action, const struct source *source, const struct entry *entry,
                    struct recorded *recorded, struct error *err);
-
-/* The same within the caller's transaction, which must be rolled back if this fails. */
-bool action_record_within(struct action action, const struct source *source,
-                          const struct entry *entry, struct recorded *recorded, struct error *err);
 
 #endif

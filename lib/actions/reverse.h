@@ -4,8 +4,8 @@
 
 #include "actions/action.h"
 
-/* Gives the new entry's id in `*booked`. Fails if the entry has been reversed already. It has a
- * transaction of its own. */
+/* Within db_begin. Gives the new entry's id in `*booked`. A refund that was booked in parts is
+ * reversed as a whole. Fails if the entry has been reversed already. */
 bool action_reverse(struct action action, const char *entry_id, const char **booked,
                     struct error *err);
 

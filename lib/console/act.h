@@ -3,10 +3,10 @@
 #ifndef CONSOLE_ACT_H
 #define CONSOLE_ACT_H
 
-#include "console/remedies.h"
+#include "console/forms.h"
 
-/* Fills the data of the template `act`. Fails with CAUSE_BAD_SIGNATURE for a form that this console
- * did not give this user. */
-bool act_on_form(struct visit *visit, const struct remedy *remedy, struct error *err);
+/* Fills the data of the template `effect`, with `asking` if it is yet to be confirmed. Fails with
+ * CAUSE_BAD_SIGNATURE for a form that this console did not give this user. */
+bool act_on_form(struct visit *visit, const struct form *form, struct error *err);
 
 #endif

@@ -6,6 +6,7 @@
 #include "console/paging.h"
 #include "report/listing.h"
 #include "report/query.h"
+#include "report/typed.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,21 @@ static const struct download {
 };
 enum { TABS = COUNT(downloads) - 1 };
 
+/* The page's one form comes with the period that it showed, beside the one that was typed. */
+static void drop_shown_period(struct visit *visit) {
+    const char *month = visit_bytes(visit, "month").data, *shown = visit_bytes(visit, "shown").data;
+    if (*month == '\0' || *shown == '\0')
+        return;
+    if (text_equal(shown, "days")) {
+        json_object_object_del(visit->fields, "from");
+        json_object_object_del(visit->fields, "to");
+    } else if (visit_field(visit, "from") != NULL || visit_field(visit, "to") != NULL) {
+        json_object_object_del(visit->fields, "month");
+    }
+}
+
 static struct period_request read_request(struct visit *visit) {
+    drop_shown_period(visit);
     return (struct period_request){visit_field(visit, "month"), visit_field(visit, "from"),
                                    visit_field(visit, "to"), .includes_to = true};
 }
@@ -32,7 +47,8 @@ static struct period_request read_request(struct visit *visit) {
 static bool enter_zone(struct visit *visit, struct error *err) {
     const char *zone = visit_field(visit, "zone");
     zone =
-        period_enter_zone(visit->db, &visit->arena, zone ? zone : visit->config->books.zone, err);
+        period_enter_zone(visit->db, &visit->arena,
+                          zone ? typed_plain(&visit->arena, zone) : visit->config->books.zone, err);
     json_add_text(visit->data, "zone", zone);
     return zone != NULL;
 }

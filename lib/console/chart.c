@@ -25,6 +25,7 @@ static void add_to_legend(struct json_object *data, struct json_object *row) {
         continue;
     entry = entry ? entry : json_add_row(data, "legend");
     json_add_text(entry, "decision", decision);
+    json_add_text(entry, "meaning", json_member_text(row, "meaning"));
     json_add_integer(entry, "deliveries",
                      json_member_integer(entry, "deliveries") +
                          json_member_integer(row, "deliveries"));

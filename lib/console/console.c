@@ -5,16 +5,19 @@
 #include "console/books.h"
 #include "console/guard.h"
 #include "console/html.h"
+#include "console/inputs.h"
 #include "console/multipart.h"
 #include "console/pages.h"
 #include "console/token.h"
+#include "console/upload.h"
 #include "document/form.h"
 #include "http/request_log.h"
+#include "report/typed.h"
 
 enum {
     QUERY_TIMEOUT_MS = 15000,
     FORM_BYTES = 64 * 1024,
-    UPLOAD_FORM_BYTES = UPLOAD_BYTES / 3 * 4 + FORM_BYTES, /* a file comes back in base64 */
+    UPLOAD_FORM_BYTES = UPLOAD_BYTES / 3 * 7 + FORM_BYTES, /* a file, and the last in base64 */
     UPLOAD_DEADLINE_MS = 120000,
 };
 
@@ -96,13 +99,29 @@ static bool read_page(struct visit *visit, const struct page *page, struct error
     return ok;
 }
 
-static bool send_page(struct visit *visit, const char *name, const char *status,
-                      struct error *err) {
+static const char *query_of(struct visit *visit) {
+    const char *query = exchange_variable(visit->exchange, "QUERY_STRING");
+    return text_as_utf8(&visit->arena, span_of(query ? query : ""));
+}
+
+/* What the head and the foot of every page show. A form is sent to `here`, the list that it is on.
+ */
+static void add_frame(struct visit *visit) {
+    json_add_text(visit->data, "user", visit->user);
+    json_add_text(visit->data, "here", query_of(visit));
+    json_add_boolean(visit->data, "test_mode", visit->config->database.test_mode);
+    json_add_boolean(visit->data, "has_subscriptions", may_have_subscriptions(visit->config));
+    json_add_boolean(visit->data, "may_act", visit->config->console.actions);
+}
+
+static bool send_page(struct visit *visit, struct error *err) {
+    const char *name = visit_field(visit, "page"), *status = "200 OK";
+    name = name ? name : "overview";
     const struct page *page = pages_find(name);
     if (page == NULL)
         return FAIL(err, CAUSE_NOT_FOUND, "There is no such page.");
     json_add_text(visit->data, "title", page->title);
-    json_add_boolean(visit->data, arena_printf(&visit->arena, "on_%s", page->name), true);
+    json_add_boolean(visit->data, arena_printf(&visit->arena, "on_%s", name), true);
     bool ok = read_page(visit, page, err);
     if (!ok && err->cause == CAUSE_USAGE) {
         json_add_text(visit->data, "slip", err->detail);
@@ -121,16 +140,15 @@ static bool send_page(struct visit *visit, const char *name, const char *status,
 }
 
 static bool answer_get(struct visit *visit, struct error *err) {
-    const char *query = exchange_variable(visit->exchange, "QUERY_STRING");
-    visit->fields = form_parse(span_of(query ? query : ""), err);
+    visit->fields = form_parse(span_of(query_of(visit)), err);
     const char *name = visit_field(visit, "page");
-    return books_is_download(name) ? books_download(visit, name, err)
-                                   : send_page(visit, name ? name : "overview", "200 OK", err);
+    return books_is_download(name) ? books_download(visit, name, err) : send_page(visit, err);
 }
 
 static bool read_form(struct visit *visit, struct error *err) {
     const char *type = exchange_variable(visit->exchange, "CONTENT_TYPE");
-    bool is_upload = type != NULL && text_after(type, "multipart/form-data") != NULL;
+    bool is_upload = visit->config->console.actions && type != NULL &&
+                     text_after(type, "multipart/form-data") != NULL;
     struct buffer body = {0};
     bool ok = exchange_read_body_within(visit->exchange, is_upload ? UPLOAD_FORM_BYTES : FORM_BYTES,
                                         UPLOAD_DEADLINE_MS, &body, err);
@@ -144,22 +162,64 @@ static bool read_form(struct visit *visit, struct error *err) {
     return ok && (visit->fields != NULL || FAIL(err, CAUSE_INPUT, "This form is damaged."));
 }
 
+/* Some servers refuse a URL with a pasted tab in it. So what is typed to look something up comes as
+ * a POST, and is sent on to a clean URL. */
+static void send_on(struct visit *visit) {
+    struct buffer query = {0};
+    struct json_object_iter field;
+    json_object_object_foreachC(visit->fields, field)
+        json_object_set_string(field.val, typed_line(&visit->arena, visit_bytes(visit, field.key)));
+    form_write(visit->fields, &query);
+    html_send_head(visit->exchange, "303 See Other",
+                   arena_printf(&visit->arena, "Location: ?%s\r\n", buffer_text(&query)));
+    buffer_free(&query);
+}
+
+/* Shows the result above the page that the form was sent to, or else alone. */
+static void send_result(struct visit *visit) {
+    struct json_object *result = visit->data;
+    struct error err;
+    visit->data = memory_must(json_object_new_object());
+    json_add(visit->data, "result", result);
+    add_frame(visit);
+    json_object_put(visit->fields);
+    visit->fields = form_parse(span_of(query_of(visit)), &err);
+    if (!send_page(visit, &err))
+        html_send(visit->exchange, "200 OK", "result", visit->data);
+}
+
+static void send_form_again(struct visit *visit, const struct form *form,
+                            const struct error *slip) {
+    const char *status = slip ? status_of(slip->cause) : "200 OK";
+    if (status == NULL)
+        log_failure(visit, slip);
+    inputs_offer(visit, form, slip);
+    html_send(visit->exchange, status ? status : unavailable, "form", visit->data);
+}
+
 static bool answer_post(struct visit *visit, struct error *err) {
     if (!read_form(visit, err))
         return false;
-    const struct remedy *remedy = remedies_find(visit_field(visit, "action"));
-    if (remedy == NULL)
-        return FAIL(err, CAUSE_INPUT, "This form is damaged.");
-    json_add_boolean(visit->data, "posted", true);
-    if (act_on_form(visit, remedy, err)) {
-        html_send(visit->exchange, "200 OK", "act", visit->data);
+    const struct form *form = forms_find(visit_field(visit, "action"));
+    if (form == NULL && visit_field(visit, "page") != NULL) {
+        send_on(visit);
         return true;
     }
-    const char *status = status_of(err->cause);
-    if (remedy->page == NULL || status == NULL || err->cause == CAUSE_BAD_SIGNATURE)
-        return false;
-    json_add_text(visit->data, "slip", err->detail);
-    return send_page(visit, remedy->page, status, err);
+    if (!visit->config->console.actions)
+        return FAIL(err, CAUSE_METHOD,
+                    "This console changes nothing without [console] actions = yes.");
+    if (form == NULL)
+        return FAIL(err, CAUSE_INPUT, "This form is damaged.");
+    json_add_text(visit->data, "token", visit_field(visit, "token")); /* until there is a new one */
+    if (visit_field(visit, "edit") != NULL)
+        send_form_again(visit, form, NULL);
+    else if (!act_on_form(visit, form, err))
+        send_form_again(visit, form, err);
+    else if (json_member_integer(visit->data, "asking"))
+        html_send(visit->exchange, "200 OK", "confirm", visit->data);
+    else
+        send_result(visit);
+    return true;
 }
 
 static bool admit(struct site *site, struct visit *visit, bool is_post, struct error *err) {
@@ -179,12 +239,9 @@ static bool admit(struct site *site, struct visit *visit, bool is_post, struct e
     visit->config = site->config;
     visit->db = site->db;
     db_set_timeout(site->db, QUERY_TIMEOUT_MS);
-    json_add_boolean(visit->data, "test_mode", site->config->database.test_mode);
-    json_add_boolean(visit->data, "has_subscriptions", may_have_subscriptions(site->config));
-    json_add_boolean(visit->data, "may_act", site->config->console.actions);
-    return text_equal(method, "GET") || text_equal(method, "HEAD") ||
-           (is_post && site->config->console.actions) ||
-           FAIL(err, CAUSE_METHOD, "This console changes nothing without [console] actions = yes.");
+    add_frame(visit);
+    return is_post || text_equal(method, "GET") || text_equal(method, "HEAD") ||
+           FAIL(err, CAUSE_METHOD, "The console takes no such request.");
 }
 
 void console_answer(void *site, struct exchange *exchange) {

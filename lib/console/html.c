@@ -43,7 +43,7 @@ void html_send(struct exchange *exchange, const char *status, const char *templa
     struct buffer page = {0};
     template_render((struct templates){console_templates, escape}, template, data, &page);
     html_send_head(exchange, status,
-                   text_after(status, "405") ? "Allow: GET, HEAD\r\n" HTML_TYPE : HTML_TYPE);
+                   text_after(status, "405") ? "Allow: GET, HEAD, POST\r\n" HTML_TYPE : HTML_TYPE);
     exchange_write(exchange, buffer_span(&page));
     buffer_free(&page);
 }

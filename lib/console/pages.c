@@ -1,13 +1,13 @@
 #include "console/pages.h"
 
-#include "actions/record.h"
 #include "console/books.h"
 #include "console/chart.h"
+#include "console/inputs.h"
+#include "console/items.h"
 #include "console/paging.h"
 #include "console/search.h"
 #include "console/setup.h"
 #include "operations/conditions.h"
-#include "reconcile/export_file.h"
 #include "report/query.h"
 
 #include <string.h>
@@ -30,6 +30,10 @@ static bool read_overview(struct visit *visit, struct error *err) {
                                          .config = visit->config,
                                          .most = text_of_integer(&visit->arena, MOST_COUNTED)},
                       data, err);
+    if (!text_equal(json_member_text(data, "verdict"), "outage"))
+        setup_add_failures(visit);
+    if (json_row(data, "findings", 0) != NULL)
+        json_add_text(data, "verdict", "warning");
     json_add_text(data, "headline", headline(json_member_text(data, "verdict")));
     if (!json_member_integer(data, "database_up") ||
         !query_into(visit->db, "money", DB_NO_ARGS, data, err) ||
@@ -45,13 +49,20 @@ static bool read_overview(struct visit *visit, struct error *err) {
 static bool read_attention(struct visit *visit, struct error *err) {
     const char *after;
     if (!paging_cursor(visit, &after, err) ||
-        !paging_query(visit, "attention", DB_ARGS(after, paging_limit(visit), NULL), "id", err))
+        !paging_query(visit, "attention", DB_ARGS(after, paging_limit(visit), NULL, NULL), "id",
+                      err))
         return false;
-    visit_mark_advice(visit);
-    return true;
+    items_mark(visit);
+    return query_into(visit->db, "item_groups", DB_NO_ARGS, visit->data, err);
 }
 
-/* Gives each row of `jobs` its `details`. */
+static void count_offer(struct visit *visit, struct json_object *details, const char *offer,
+                        const char *count) {
+    json_add_integer(visit->data, count,
+                     json_member_integer(visit->data, count) + json_member_integer(details, offer));
+}
+
+/* Gives each row of `jobs` its `details`, and counts those that can be retried and cancelled. */
 static bool add_job_details(struct visit *visit, struct error *err) {
     struct json_object *job;
     const char *ids = "";
@@ -59,8 +70,12 @@ static bool add_job_details(struct visit *visit, struct error *err) {
         ids = arena_printf(&visit->arena, "%s %s", ids, json_member_text(job, "id"));
     if (!query_into(visit->db, "job_details", DB_ARGS(ids), visit->data, err))
         return false;
-    for (size_t i = 0; (job = json_row(visit->data, "jobs", i)) != NULL; i++)
-        json_add(job, "details", json_object_get(json_row(visit->data, "job_details", i)));
+    for (size_t i = 0; (job = json_row(visit->data, "jobs", i)) != NULL; i++) {
+        struct json_object *details = json_row(visit->data, "job_details", i);
+        json_add(job, "details", json_object_get(details));
+        count_offer(visit, details, "can_retry", "retriable");
+        count_offer(visit, details, "can_cancel", "cancellable");
+    }
     return true;
 }
 
@@ -94,29 +109,12 @@ static bool read_jobs(struct visit *visit, struct error *err) {
            add_job_details(visit, err);
 }
 
-static bool read_record(struct visit *visit, struct error *err) {
+/* A form is sent to the page that led to it, or else to its own. */
+static bool read_form(struct visit *visit, struct error *err) {
     (void)err;
-    const char *chosen = visit_field(visit, "fact");
-    for (size_t i = 0; i < RECORDABLE_FACTS; i++) {
-        struct json_object *choice = json_add_row(visit->data, "facts");
-        json_add_text(choice, "name", fact_kinds[recordable_facts[i]].name);
-        json_add_boolean(choice, "chosen",
-                         text_equal(fact_kinds[recordable_facts[i]].name, chosen));
-    }
-    visit_offer_sources(visit);
-    return true;
-}
-
-static bool read_reconcile(struct visit *visit, struct error *err) {
-    (void)err;
-    static const struct { const char *name, *argument, *help; } options[] = {EXPORT_FILE_OPTIONS};
-    for (size_t i = 0; i < COUNT(options); i++) {
-        struct json_object *option = json_add_row(visit->data, "options");
-        json_add_text(option, "name", options[i].name);
-        json_add_text(option, "help", options[i].help);
-        json_add_text(option, "value", visit_field(visit, options[i].name));
-    }
-    visit_offer_sources(visit);
+    const struct form *form = forms_find(visit_field(visit, "page"));
+    json_add_text(visit->data, "here", visit_field(visit, "back"));
+    inputs_offer(visit, form, NULL);
     return true;
 }
 
@@ -128,12 +126,11 @@ const struct page *pages_find(const char *name) {
         {"subscriptions", "Subscriptions", read_subscriptions, PAGE_NEEDS_SNAPSHOT},
         {"jobs", "Jobs", read_jobs, PAGE_NEEDS_SNAPSHOT},
         {"ledger", "Ledger", books_read, PAGE_NEEDS_SNAPSHOT},
-        {"record", "Record", read_record, PAGE_NEEDS_SNAPSHOT},
-        {"reconcile", "Reconcile", read_reconcile, PAGE_NEEDS_SNAPSHOT},
         {"setup", "Setup", setup_read, PAGE_CONNECTS_ITSELF},
     };
     for (size_t i = 0; i < COUNT(pages); i++)
         if (strcmp(pages[i].name, name) == 0)
             return &pages[i];
-    return NULL;
+    static const struct page form = {"form", NULL, read_form, PAGE_NEEDS_SNAPSHOT};
+    return forms_find(name) ? &form : NULL;
 }

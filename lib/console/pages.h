@@ -13,7 +13,7 @@ enum page_needs {
 /* Reading fails with CAUSE_INPUT for a damaged link. With CAUSE_USAGE, for a slip in the page's own
  * form, the page is still shown, and has the message as `slip`. */
 struct page {
-    const char *name; /* in ?page=, and of its template */
+    const char *name; /* of its template, and but for a form in ?page= */
     const char *title;
     bool (*read)(struct visit *visit, struct error *err);
     enum page_needs needs;

@@ -1,221 +1,257 @@
 #include "console/remedies.h"
 
 #include "actions/attention.h"
+#include "actions/erase.h"
 #include "actions/jobs.h"
 #include "actions/record.h"
 #include "actions/reprocess.h"
-#include "base/encoding.h"
-#include "reconcile/export_file.h"
+#include "actions/reverse.h"
 #include "report/query.h"
+#include "report/typed.h"
 
 #include <inttypes.h>
 
 enum { MOST_NOTES = 200 };
 
-static const char *required(struct visit *visit, const char *name, struct error *err) {
-    const char *value = visit_field(visit, name);
-    if (value == NULL)
-        error_set(err, CAUSE_INPUT, "Name the %s.", name);
-    return value;
-}
-
-static const struct source *chosen_source(struct visit *visit, struct action action,
-                                          struct error *err) {
-    const char *name = required(visit, "source", err);
-    return name ? action_source(action, name, err) : NULL;
-}
-
-static const struct source *chosen_provider(struct visit *visit, struct action action,
-                                            struct error *err) {
-    const char *name = required(visit, "source", err);
-    const struct source *source = name ? action_provider(action, name, err) : NULL;
-    if (name != NULL && source == NULL && err->cause == CAUSE_USAGE)
-        error_set(err, CAUSE_INPUT, "The console's configuration has no [source %s].", name);
-    return source;
-}
-
-static void add_note(struct json_object *effect, const char *id, const char *what,
-                     const char *detail) {
+struct json_object *remedy_note(struct json_object *effect, const char *id, const char *what,
+                                const char *detail) {
     if (json_row(effect, "notes", MOST_NOTES - 1) != NULL) {
         json_add_integer(effect, "notes_left_out",
                          json_member_integer(effect, "notes_left_out") + 1);
-        return;
+        return NULL;
     }
     struct json_object *note = json_add_row(effect, "notes");
     json_add_text(note, "id", id ? id : "");
     json_add_text(note, "what", what);
     json_add_text(note, "detail", detail ? detail : "");
+    return note;
 }
 
-static bool attach(struct visit *visit, struct action action, struct json_object *effect,
+const struct source *remedy_provider(struct action action, const char *name, struct error *err) {
+    const struct source *source = action_provider(action, name, err);
+    if (source == NULL && err->cause == CAUSE_USAGE)
+        error_set(err, CAUSE_INPUT, "--source: the console's configuration has no [source %s]",
+                  name);
+    return source;
+}
+
+/* Runs a query that chooses what to act on, and is given its limit as the last parameter. */
+static bool choose(struct visit *visit, const char *query, struct db_args args,
+                   struct json_object *effect, struct error *err) {
+    if (!query_into(visit->db, query, args, visit->data, err))
+        return false;
+    if (json_row(visit->data, query, MOST_AT_ONCE - 1) != NULL)
+        json_add_text(effect, "caution",
+                      arena_printf(&visit->arena,
+                                   "One form takes %d at most. Repeat it for the rest.",
+                                   MOST_AT_ONCE));
+    return true;
+}
+
+static const char *most(struct visit *visit) {
+    return text_of_integer(&visit->arena, MOST_AT_ONCE);
+}
+
+/* The field `order`, as the shop spells it if it has such an order. */
+static bool read_order(struct visit *visit, const char **order, struct error *err) {
+    *order = visit_field(visit, "order");
+    return *order == NULL ||
+           (*order =
+                db_value(visit->db, &visit->arena, "SELECT paidonce.order_named($1)",
+                         DB_ARGS(json_of_words(&visit->arena, typed_ids(&visit->arena, *order))),
+                         err)) != NULL;
+}
+
+bool remedy_attach(struct visit *visit, struct action action, struct json_object *effect,
                    struct error *err) {
-    const struct source *source = chosen_source(visit, action, err);
-    const char *payment = source ? required(visit, "payment", err) : NULL;
-    const char *order = payment ? required(visit, "order", err) : NULL;
+    const struct source *source = action_source(action, visit_field(visit, "source"), err);
+    const char *payment = visit_field(visit, "payment"), *order;
     struct attachment attachment;
-    if (order == NULL || !action_attach(action, source, payment, order, &attachment, err))
+    if (source == NULL || !read_order(visit, &order, err) ||
+        !action_attach(action, source, payment, order, &attachment, err))
         return false;
     json_add_text(effect, "about",
                   arena_printf(action.arena, "Payment %s from %s", payment, source->name));
     json_add_text(effect, "order_id", order);
-    json_add_text(effect, "outcome", attachment.message);
+    json_add_text(effect, attachment.settled ? "outcome" : "caution", attachment.message);
     return true;
 }
 
-static bool resolve(struct visit *visit, struct action action, struct json_object *effect,
+bool remedy_resolve(struct visit *visit, struct action action, struct json_object *effect,
                     struct error *err) {
-    const char *id = required(visit, "item", err);
-    bool closed;
-    if (id == NULL ||
-        (text_to_count(span_of(id), &(int64_t){0}) &&
-         !query_merge_into(action.db, "item", DB_ARGS(id), effect, err)) ||
-        !action_resolve(action, id, &closed, err))
+    const char *id = visit_field(visit, "item");
+    if (id != NULL && !text_to_count(span_of(id), &(int64_t){0}))
+        return FAIL(err, CAUSE_INPUT, "This link is damaged.");
+    if (!choose(visit, "chosen_items", DB_ARGS(id, visit_field(visit, "kind"), most(visit)), effect,
+                err))
         return false;
+    struct json_object *item;
+    size_t count = 0;
+    for (; (item = json_row(visit->data, "chosen_items", count)) != NULL; count++) {
+        if (!action_resolve(action, json_member_text(item, "id"), &(bool){false}, err))
+            return false;
+        remedy_note(effect, json_member_text(item, "subject"), json_member_text(item, "reason"),
+                    json_member_text(item, "cause"));
+        json_add_text(effect, "order_id", id ? json_member_text(item, "order_id") : NULL);
+    }
     json_add_text(effect, "outcome",
-                  closed ? "The item is closed. No money moves, and no order changes."
-                         : "The item was closed already.");
+                  count == 0
+                      ? "No such item is open any more."
+                      : arena_printf(action.arena,
+                                     "Items closed: %zu. No money moves, and no order changes.",
+                                     count));
     return true;
 }
 
-static const char *chosen_job(struct visit *visit, struct json_object *effect, struct error *err) {
-    const char *job = required(visit, "job", err);
-    return job && query_merge_into(visit->db, "job", DB_ARGS(job), effect, err) ? job : NULL;
+/* Adds `job_details`: of the one job, or of those in a state. */
+static bool choose_jobs(struct visit *visit, struct json_object *effect, struct error *err) {
+    const char *ids = visit_field(visit, "job");
+    struct json_object *job;
+    if (ids == NULL) {
+        if (!choose(visit, "chosen_jobs",
+                    DB_ARGS(visit_field(visit, "state"), visit_field(visit, "topic"),
+                            visit_field(visit, "before"), most(visit)),
+                    effect, err))
+            return false;
+        ids = "";
+        for (size_t i = 0; (job = json_row(visit->data, "chosen_jobs", i)) != NULL; i++)
+            ids = arena_printf(&visit->arena, "%s %s", ids, json_member_text(job, "id"));
+    }
+    return query_into(visit->db, "job_details", DB_ARGS(ids), visit->data, err);
 }
 
-static bool retry(struct visit *visit, struct action action, struct json_object *effect,
+/* Of many, those are left out that the list offers no such button for. */
+static bool change_job(struct action action, struct json_object *job, bool retries, bool is_alone,
+                       int64_t *count, struct error *err) {
+    const char *id = json_member_text(job, "job_id");
+    *count = 0;
+    if (!is_alone && !json_member_integer(job, retries ? "can_retry" : "can_cancel"))
+        return true;
+    return retries ? action_retry(action, id, count, err)
+                   : action_cancel(action, (struct job_choice){.job = id}, count, err);
+}
+
+static void note_job(struct arena *arena, struct json_object *job, const char *what,
+                     struct json_object *effect) {
+    const char *order = json_member_text(job, "order_id");
+    remedy_note(
+        effect, json_member_text(job, "topic"), what,
+        arena_printf(arena, "%s%s%s", order ? "for order " : "",
+                     order ? order : json_member_text(job, "job_id"),
+                     json_member_integer(job, "is_unpaid") ? ", whose money has gone back" : ""));
+}
+
+static bool change_jobs(struct visit *visit, struct action action, bool retries,
+                        struct json_object *effect, struct error *err) {
+    bool is_alone = visit_field(visit, "job") != NULL;
+    struct json_object *job;
+    int64_t total = 0, count;
+    if (!choose_jobs(visit, effect, err))
+        return false;
+    for (size_t i = 0; (job = json_row(visit->data, "job_details", i)) != NULL; i++) {
+        if (!change_job(action, job, retries, is_alone, &count, err))
+            return false;
+        total += count;
+        note_job(action.arena, job,
+                 count == 0 ? "left_alone"
+                 : retries  ? "due"
+                            : "cancelled",
+                 effect);
+        json_add_text(effect, "order_id", is_alone ? json_member_text(job, "order_id") : NULL);
+        if (retries && count > 0 && json_member_integer(job, "is_unpaid"))
+            json_add_text(effect, "caution",
+                          "This order's money has gone back, and this ships it all the same.");
+    }
+    json_add_text(
+        effect, "outcome",
+        arena_printf(action.arena, "Jobs %s: %" PRId64 ".",
+                     retries ? "due again, with all their attempts" : "cancelled for good", total));
+    return true;
+}
+
+bool remedy_retry(struct visit *visit, struct action action, struct json_object *effect,
                   struct error *err) {
-    const char *job = chosen_job(visit, effect, err);
-    json_add_text(effect, "outcome",
-                  "The job is due, with all its attempts. The poller's next run starts it.");
-    return job != NULL && action_retry(action, job, &(int64_t){0}, err);
+    return change_jobs(visit, action, true, effect, err);
 }
 
-static bool cancel(struct visit *visit, struct action action, struct json_object *effect,
+bool remedy_cancel(struct visit *visit, struct action action, struct json_object *effect,
                    struct error *err) {
-    struct job_choice choice = {.job = chosen_job(visit, effect, err)};
-    int64_t count;
-    if (choice.job == NULL || !action_cancel(action, choice, &count, err))
-        return false;
-    json_add_text(effect, "outcome",
-                  count > 0 ? "The job is cancelled for good. No further handler gets it."
-                            : "The job was cancelled already.");
-    return true;
-}
-
-static bool record(struct visit *visit, struct action action, struct json_object *effect,
-                   struct error *err) {
-    struct entry entry = {.fact = required(visit, "fact", err), .at = visit_field(visit, "at")};
-    for (int field = 0; field < FIELD_COUNT; field++)
-        entry.fields[field] = visit_field(visit, field_kinds[field].name);
-    const struct source *source = entry.fact ? chosen_source(visit, action, err) : NULL;
-    struct recorded recorded;
-    if (!visit_day(visit, "at", &(int64_t){0}, err) || source == NULL ||
-        !action_record_within(action, source, &entry, &recorded, err))
-        return false;
-    const char *meaning = db_value(action.db, action.arena, "SELECT paidonce.decision_meaning($1)",
-                                   DB_ARGS(recorded.decision), err);
-    if (meaning == NULL)
-        return false;
-    json_add_text(effect, "outcome", arena_printf(action.arena, "The entry: %s.", meaning));
-    return true;
+    return change_jobs(visit, action, false, effect, err);
 }
 
 static void note_event(void *effect, const char *event_id, const char *decision, const char *why) {
-    add_note(effect, event_id, decision, why);
+    remedy_note(effect, event_id, decision, why);
 }
 
-/* Only one event and its batch: a whole source would hold too many locks in one transaction. */
-static bool reprocess(struct visit *visit, struct action action, struct json_object *effect,
+/* An event that today's rules ignore needs nobody any more, which is a change worth logging. */
+static bool reprocess_event(struct action action, struct json_object *event,
+                            struct reprocessing *run, struct error *err) {
+    size_t ignored = run->ignored;
+    run->event_id = json_member_text(event, "event_id");
+    run->source = remedy_provider(action, json_member_text(event, "source"), err);
+    return run->source != NULL && action_reprocess(action, run, err) &&
+           (run->ignored == ignored || json_member_integer(event, "was_ignored") ||
+            action_log(action, "reprocess", run->event_id, "ignored", err));
+}
+
+bool remedy_reprocess(struct visit *visit, struct action action, struct json_object *effect,
                       struct error *err) {
-    struct reprocessing run = {
-        .source = chosen_provider(visit, action, err), .tell = note_event, .user = effect};
-    if (run.source == NULL || (run.event_id = required(visit, "event", err)) == NULL ||
-        !action_reprocess(action, &run, err))
+    struct reprocessing run = {.tell = note_event, .user = effect};
+    struct json_object *event;
+    if (!choose(visit, "chosen_events",
+                DB_ARGS(visit_field(visit, "source"), visit_field(visit, "event"),
+                        visit_field(visit, "from"), most(visit)),
+                effect, err))
         return false;
+    for (size_t i = 0; (event = json_row(visit->data, "chosen_events", i)) != NULL; i++)
+        if (!reprocess_event(action, event, &run, err))
+            return false;
     json_add_text(effect, "outcome",
                   arena_printf(action.arena,
-                               "Applied: %zu; still ignored: %zu; still needing a person: %zu.",
+                               "Acted on: %zu. Of no concern to any rule: %zu. Still needing a "
+                               "person: %zu.",
                                run.applied, run.ignored, run.stuck));
     return true;
 }
 
-/* The page that asks for confirmation carries the file back, so that none is kept on the server. */
-static bool uploaded(struct visit *visit, struct span *bytes, struct error *err) {
-    struct arena *arena = &visit->arena;
-    *bytes = visit_bytes(visit, "file");
-    if (bytes->size == 0 && !base64_decode(arena, visit_bytes(visit, "file_base64").data, bytes))
-        return FAIL(err, CAUSE_INPUT, "Choose a file that is not empty.");
-    if (bytes->size > UPLOAD_BYTES)
-        return FAIL(err, CAUSE_TOO_LARGE,
-                    "The file is larger than %d MiB. Export a shorter period.", UPLOAD_BYTES >> 20);
+bool remedy_reverse(struct visit *visit, struct action action, struct json_object *effect,
+                    struct error *err) {
+    const char *entry = visit_field(visit, "entry");
+    json_add_text(effect, "outcome", arena_printf(action.arena, "Entry %s is reversed.", entry));
+    return action_reverse(action, entry, &(const char *){NULL}, err);
+}
+
+bool remedy_erase(struct visit *visit, struct action action, struct json_object *effect,
+                  struct error *err) {
+    const char *kind = visit_field(visit, "kind"), *id = visit_field(visit, "id");
+    if (!words_contain((struct words){(const char **)erase_kinds, ERASE_KINDS}, kind))
+        return FAIL(err, CAUSE_INPUT, "This link is damaged.");
+    const char *summary = action_erase(action, kind, id, err);
+    if (summary == NULL)
+        return false;
+    json_add_text(effect, "about", arena_printf(action.arena, "The %s %s", kind, id));
+    json_add_text(effect, "outcome", arena_printf(action.arena, "Erased %s.", summary));
+    json_add_text(effect, "caution", "Erasing cannot be undone.");
     return true;
 }
 
-static const char *export_option(void *visit, const char *name) {
-    return visit_field(visit, name);
-}
-
-static void note_difference(void *effect, const struct difference *difference) {
-    add_note(effect, difference->id, difference->kind, difference->detail);
-}
-
-static bool compare_upload(struct visit *visit, struct action action, struct reconciliation *run,
-                           struct error *err) {
-    struct export_file file = {.name = "the file", .option = export_option, .user = visit};
-    run->config = visit->config;
-    run->db = visit->db;
-    run->is_history = visit_field(visit, "history") != NULL;
-    run->source = chosen_provider(visit, action, err);
-    if (run->source == NULL || !uploaded(visit, &file.bytes, err) ||
-        !export_file_reconcile(run, &visit->arena, file, err))
+bool remedy_record(struct visit *visit, struct action action, struct json_object *effect,
+                   struct error *err) {
+    static const enum field asked[] = {FIELD_PAYMENT, FIELD_ACCOUNT, FIELD_ID, FIELD_AMOUNT,
+                                       FIELD_CURRENCY};
+    struct entry entry = {
+        .fact = visit_field(visit, "fact"), .at = visit_field(visit, "at"), .is_typed = true};
+    for (size_t i = 0; i < COUNT(asked); i++)
+        entry.fields[asked[i]] = visit_field(visit, field_kinds[asked[i]].name);
+    const struct source *source = action_source(action, visit_field(visit, "source"), err);
+    struct recorded recorded;
+    if (source == NULL || !read_order(visit, &entry.fields[FIELD_ORDER], err) ||
+        !action_record(action, source, &entry, &recorded, err))
         return false;
-    json_add_text(visit->data, "file_base64", base64_encode(&visit->arena, file.bytes));
-    return true;
-}
-
-static bool reconcile_dry(struct visit *visit, struct action action, struct json_object *effect,
-                          struct error *err) {
-    struct reconciliation run = {.tell = note_difference, .user = effect};
-    if (!compare_upload(visit, action, &run, err))
-        return false;
-    const char *counts = arena_printf(action.arena, "Compared: %" PRId64 ". Differences: %" PRId64,
-                                      run.compared, run.found);
-    const char *sequel = run.is_history ? "as the past, with no job and no change to an order"
-                                        : "and each order that it covers is fulfilled";
-    json_add_text(
-        effect, "outcome",
-        arena_printf(
-            action.arena,
-            "%s. What is missing here is booked, %s. Other differences are yours to look into.%s%s",
-            counts, sequel, run.remark ? " " : "", run.remark ? run.remark : ""));
-    return action_log(action, "reconcile", run.source->name, counts, err);
-}
-
-static bool reconcile_apply(struct visit *visit, struct action action, struct json_object *effect,
-                            struct error *err) {
-    struct reconciliation run = {.apply = true};
-    if (!compare_upload(visit, action, &run, err))
-        return false;
+    bool is_known =
+        text_equal(recorded.decision, "duplicate") || text_equal(recorded.decision, "no_change");
     json_add_text(effect, "outcome",
-                  arena_printf(action.arena,
-                               "Compared: %" PRId64 ". Differences: %" PRId64
-                               ". Booked now: %" PRId64 ".",
-                               run.compared, run.found, run.booked));
+                  is_known ? "The ledger has this money already, so nothing more is booked."
+                           : NULL);
     return true;
-}
-
-const struct remedy *remedies_find(const char *name) {
-    static const struct remedy remedies[] = {
-        {"attach", "Attach a payment", .run = attach},
-        {"resolve", "Resolve an item", .run = resolve},
-        {"retry", "Retry a job", .run = retry},
-        {"cancel", "Cancel a job", .run = cancel},
-        {"reprocess", "Reprocess an event", .run = reprocess},
-        {"record", "Record money", "record", .run = record},
-        {"reconcile", "Reconcile", "reconcile", reconcile_dry, reconcile_apply},
-    };
-    for (size_t i = 0; i < COUNT(remedies); i++)
-        if (text_equal(remedies[i].name, name))
-            return &remedies[i];
-    return NULL;
 }

@@ -6,24 +6,23 @@
 #include "actions/action.h"
 #include "console/visit.h"
 
-enum { UPLOAD_BYTES = 8 * 1024 * 1024 };
+/* Each payment or job that a transaction changes takes a lock, of which PostgreSQL has few. */
+enum { MOST_AT_ONCE = 500 };
 
-/* Says what came of it in `effect`, with `outcome` and perhaps `about`, `order_id` and `notes`. The
- * same fields and the same data must give the same effect. */
+/* Says what came of it in `effect`, with `outcome` and perhaps `about`, `caution`, `order_id` and
+ * `notes`. The same fields and the same data must give the same effect. */
 typedef bool remedy_step(struct visit *visit, struct action action, struct json_object *effect,
                          struct error *err);
 
-struct remedy {
-    const char *name; /* in the field `action` */
-    const char *title;
-    const char *page; /* that holds its form, and shows it again after a slip; or NULL */
-    /* Within a transaction that is rolled back, unless the user has confirmed this very effect. */
-    remedy_step *run;
-    /* After that has committed, for what is too long for one transaction; or NULL. */
-    remedy_step *finish;
-};
+remedy_step remedy_attach, remedy_resolve, remedy_retry, remedy_cancel, remedy_reprocess,
+    remedy_reverse, remedy_erase, remedy_record;
 
-/* NULL if there is none. `name` may be NULL. */
-const struct remedy *remedies_find(const char *name);
+/* Adds to `notes` and lends the row or, past 200 of them, only counts it and gives NULL. `id` and
+ * `detail` may be NULL. */
+struct json_object *remedy_note(struct json_object *effect, const char *id, const char *what,
+                                const char *detail);
+
+/* The configured source of that name. */
+const struct source *remedy_provider(struct action action, const char *name, struct error *err);
 
 #endif

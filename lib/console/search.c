@@ -1,9 +1,12 @@
 #include "console/search.h"
 
+#include "actions/erase.h"
 #include "base/timestamp.h"
+#include "console/items.h"
 #include "report/query.h"
 #include "report/spooled.h"
 #include "report/story.h"
+#include "report/typed.h"
 
 #include <string.h>
 
@@ -24,10 +27,11 @@ static struct json_object *sole_candidate(struct json_object *data) {
                : NULL;
 }
 
-static bool read_nearest(struct visit *visit, const char *text, struct error *err) {
+static bool read_nearest(struct visit *visit, struct words ids, struct error *err) {
     struct json_object *data = visit->data;
-    if (!query_into(visit->db, "candidates", DB_ARGS(text), data, err))
-        return false;
+    for (size_t i = 0; i < ids.count && json_row(data, "candidates", 0) == NULL; i++)
+        if (!query_into(visit->db, "candidates", DB_ARGS(ids.items[i]), data, err))
+            return false;
     json_add_boolean(data, "has_more", json_row(data, "candidates", MOST_CANDIDATES) != NULL);
     struct json_object *nearest = sole_candidate(data);
     if (nearest == NULL)
@@ -37,15 +41,33 @@ static bool read_nearest(struct visit *visit, const char *text, struct error *er
                       NULL, data, err);
 }
 
+static bool read_story(struct visit *visit, struct words ids, const char *before,
+                       struct error *err) {
+    for (size_t i = 0; i < ids.count; i++) {
+        if (!story_read(visit->db, ids.items[i], visit_field(visit, "as"), before, visit->data,
+                        err))
+            return false;
+        if (json_member_text(visit->data, "kind") != NULL)
+            return true;
+    }
+    return read_nearest(visit, ids, err);
+}
+
 /* What the page offers to act on. */
-static bool read_loose_ends(struct visit *visit, struct error *err) {
+static bool read_loose_ends(struct visit *visit, const char *kind, const char *id,
+                            struct error *err) {
     struct json_object *data = visit->data;
-    const char *kind = json_member_text(data, "kind"), *id = json_member_text(data, "id");
-    if (text_equal(kind, "order") &&
-        !query_into(visit->db, "attention", DB_ARGS(NULL, "50", id), data, err))
+    const char *jobs =
+        db_value(visit->db, &visit->arena, query_text("open_jobs"), DB_ARGS(kind, id), err);
+    json_add_boolean(data, arena_printf(&visit->arena, "of_%s", kind), true);
+    json_add_boolean(data, "can_erase",
+                     words_contain((struct words){(const char **)erase_kinds, ERASE_KINDS}, kind) &&
+                         json_row(data, "timeline", 0) != NULL);
+    if (jobs == NULL || !query_into(visit->db, "job_details", DB_ARGS(jobs), data, err) ||
+        !query_into(visit->db, "attention", DB_ARGS(NULL, "50", id, kind), data, err))
         return false;
-    visit_mark_advice(visit);
-    return !text_equal(kind, "job") || query_into(visit->db, "job_details", DB_ARGS(id), data, err);
+    items_mark(visit);
+    return true;
 }
 
 bool search_read(struct visit *visit, struct error *err) {
@@ -57,14 +79,17 @@ bool search_read(struct visit *visit, struct error *err) {
         return true;
     if (strlen(text) > ID_BYTES)
         return FAIL(err, CAUSE_INPUT, "No id is longer than %d bytes.", ID_BYTES);
-    spooled_search(&visit->config->spool, text, data);
-    if (!story_read(visit->db, text, visit_field(visit, "as"), before, data, err) ||
-        (json_member_text(data, "kind") == NULL && !read_nearest(visit, text, err)))
+    struct words ids = typed_ids(&visit->arena, text);
+    spooled_search(visit->config, ids, data);
+    if (!read_story(visit, ids, before, err))
         return false;
+    if (json_member_text(data, "kind") == NULL)
+        return true;
     for (size_t i = 0; (match = json_row(data, "matches", i)) != NULL; i++)
         json_add_boolean(
             match, "current",
             text_equal(json_member_text(match, "kind"), json_member_text(data, "kind")));
     json_add_boolean(data, "ambiguous", json_row(data, "matches", 1) != NULL);
-    return read_loose_ends(visit, err);
+    return read_loose_ends(visit, json_member_text(data, "kind"), json_member_text(data, "id"),
+                           err);
 }

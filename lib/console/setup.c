@@ -48,15 +48,13 @@ static void check(struct visit *visit, struct findings *findings) {
     config_free(config);
 }
 
-bool setup_read(struct visit *visit, struct error *err) {
-    (void)err;
+/* Adds `findings` of that level or worse, the worst first. */
+static void add_findings(struct visit *visit, enum level least) {
     static const char *const levels[] = {"ok", "warning", "failure"};
     struct findings findings = {.arena = &visit->arena};
-    add_endpoints(visit);
-    json_add_boolean(visit->data, "auto_migrate", visit->config->database.auto_migrate);
     if (!has_own_role(visit))
         check(visit, &findings);
-    for (int level = LEVEL_FAILURE; level >= LEVEL_OK; level--)
+    for (int level = LEVEL_FAILURE; level >= (int)least; level--)
         for (size_t i = 0; i < findings.count; i++) {
             struct finding finding = findings.items[i];
             if ((int)finding.level != level)
@@ -67,5 +65,16 @@ bool setup_read(struct visit *visit, struct error *err) {
             json_add_text(row, "text", finding.text);
             json_add_text(row, "remedy", finding.remedy);
         }
+}
+
+void setup_add_failures(struct visit *visit) {
+    add_findings(visit, LEVEL_FAILURE);
+}
+
+bool setup_read(struct visit *visit, struct error *err) {
+    (void)err;
+    add_endpoints(visit);
+    json_add_boolean(visit->data, "auto_migrate", visit->config->database.auto_migrate);
+    add_findings(visit, LEVEL_OK);
     return true;
 }

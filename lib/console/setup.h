@@ -6,4 +6,7 @@
 
 bool setup_read(struct visit *visit, struct error *err);
 
+/* Adds `findings`: the failures that the page would show. */
+void setup_add_failures(struct visit *visit);
+
 #endif

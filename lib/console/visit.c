@@ -24,22 +24,5 @@ bool visit_day(struct visit *visit, const char *name, int64_t *unix_s, struct er
     *unix_s = 0;
     return day == NULL ||
            (strlen(day) == strlen("2026-01-31") && day[4] == '-' && timestamp_parse(day, unix_s)) ||
-           FAIL(err, CAUSE_INPUT, "Write a day as 2026-01-31.");
-}
-
-void visit_offer_sources(struct visit *visit) {
-    const char *chosen = visit_field(visit, "source");
-    for (size_t i = 0; i < visit->config->sources.count; i++) {
-        const char *name = visit->config->sources.items[i].name;
-        struct json_object *choice = json_add_row(visit->data, "choices");
-        json_add_text(choice, "name", name);
-        json_add_boolean(choice, "chosen", text_equal(name, chosen));
-    }
-}
-
-void visit_mark_advice(struct visit *visit) {
-    struct json_object *item;
-    for (size_t i = 0; (item = json_row(visit->data, "attention", i)) != NULL; i++)
-        json_add_boolean(
-            item, arena_printf(&visit->arena, "advice_%s", json_member_text(item, "advice")), true);
+           FAIL(err, CAUSE_INPUT, "--%s: write a day as 2026-01-31", name);
 }

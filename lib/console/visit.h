@@ -27,10 +27,4 @@ struct span visit_bytes(const struct visit *visit, const char *name);
 /* A field that holds a day, as the unix time of its start; 0 if it is absent. */
 bool visit_day(struct visit *visit, const char *name, int64_t *unix_s, struct error *err);
 
-/* Gives the template `choices`, the configured sources. */
-void visit_offer_sources(struct visit *visit);
-
-/* Gives each row of `attention` the member advice_ADVICE, by which its template chooses a form. */
-void visit_mark_advice(struct visit *visit);
-
 #endif

@@ -46,8 +46,7 @@ void check_database(const struct config *config, struct db *db, struct findings 
              findings);
     add_rows(db, "SELECT * FROM paidonce.check_scopes($1)",
              DB_ARGS(mapping_of_settings(arena, config)), findings);
-    add_rows(db, "SELECT * FROM paidonce.check_backlog($1)",
-             DB_ARGS(text_of_integer(arena, config->alerts.poller_silence_s)), findings);
+    add_rows(db, "SELECT * FROM paidonce.check_backlog()", DB_NO_ARGS, findings);
     for (const struct handler *handler = config->handlers.items;
          handler < config->handlers.items + config->handlers.count; handler++)
         if (handler->kind == HANDLER_SQL)

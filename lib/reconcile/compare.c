@@ -92,14 +92,16 @@ static bool compare_chunk(struct reconciliation *run, const struct export_row *c
     for (int i = 0; ok && i < rows_count(rows); i++) {
         const struct export_row *row = &chunk[rows_integer(rows, i, "place")];
         const char *kind = rows_text(rows, i, "difference");
+        bool is_due = run->apply && (kind == NULL || reconciliation_mends(kind));
+        run->events += is_due;
+        bool books = is_due && (run->most_events == 0 || run->events <= run->most_events);
         if (kind == NULL) {
-            ok = !run->apply || book(run, &arena, row, row_kinds[row->fact].fact, err) != NULL;
+            ok = !books || book(run, &arena, row, row_kinds[row->fact].fact, err) != NULL;
             continue;
         }
         struct difference difference = {
             kind, row->payment, describe(&arena, row, kind, rows_text(rows, i, "ours")), NULL};
-        ok = !run->apply || strstr(kind, "missing_here") == NULL ||
-             mend(run, &arena, row, &difference, err);
+        ok = !books || mend(run, &arena, row, &difference, err);
         if (ok)
             reconciliation_note(run, difference);
     }

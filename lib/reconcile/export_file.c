@@ -102,7 +102,8 @@ static bool store_lines(void *user, struct balance_lines lines, size_t rows_done
                         struct error *err) {
     struct reconciliation *run = user;
     progress_show("rows read for fees and payouts", (int64_t)rows_done, 0);
-    return balance_lines_store(run->db, run->source, lines, &run->balance_lines_changed, err);
+    return (run->before_lines == NULL || run->before_lines(run, lines, err)) &&
+           balance_lines_store(run->db, run->source, lines, &run->balance_lines_changed, err);
 }
 
 /* It can be cut off and run again. */

@@ -20,11 +20,19 @@ struct reconciliation {
     bool is_history;       /* what is booked makes no job, changes no order and asks nobody */
     const char *from, *to; /* RFC 3339, or NULL */
     void (*tell)(void *user, const struct difference *difference); /* may be NULL */
+    /* Called before lines of fees and payouts are stored. May be NULL. */
+    bool (*before_lines)(const struct reconciliation *run, struct balance_lines lines,
+                         struct error *err);
     void *user;
+    int64_t most_events; /* of an export's rows that `apply` books; 0 for all */
+    int64_t events;      /* that it has come to, whether it booked them or not */
     int64_t compared, found, booked;
     int64_t balance_lines_changed; /* lines of fees and payouts that were new or changed */
     const char *remark;            /* what had to be assumed, for the operator; or NULL */
 };
+
+/* Whether `apply` books a difference of that kind. */
+bool reconciliation_mends(const char *kind);
 
 /* Counts it, and tells of it. */
 void reconciliation_note(struct reconciliation *run, struct difference difference);

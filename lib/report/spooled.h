@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "config/config.h"
 
-/* Adds `spooled`: the source and `received_at` of each request in which a word starts with `id`, in
- * any letter case. Adds `spool_unknown` if not all of the spool could be searched. */
-void spooled_search(const struct spool_config *spool, const char *id, struct json_object *result);
+/* Adds `spooled`: the source and `received_at` of each request that names one of the ids, in any
+ * letter case. Adds `spool_unknown` if not all of the spool could be searched. */
+void spooled_search(const struct config *config, struct words ids, struct json_object *result);
 
 #endif

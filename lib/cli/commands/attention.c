@@ -34,9 +34,9 @@ static bool print_item(void *any, const struct rows *rows, struct error *err) {
 
 static bool run(struct invocation *call, struct error *err) {
     if (command_flag(call, "json") != NULL)
-        return output_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL),
+        return output_query(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL, NULL),
                             (struct output){OUTPUT_JSON_LINES, output_to_file, stdout}, err);
-    return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL), print_item,
+    return db_stream(call->db, query_text("attention"), DB_ARGS(NULL, NULL, NULL, NULL), print_item,
                      &(bool){false}, err);
 }
 

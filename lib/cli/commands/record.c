@@ -4,13 +4,14 @@
 static bool run(struct invocation *call, struct error *err) {
     struct entry entry = {.fact = command_operand(call, 1), .at = command_flag(call, "at")};
     struct action action;
-    struct recorded recorded;
+    struct recorded recorded = {0};
     if (!action_read(call, NULL, &action, err))
         return false;
     const struct source *source = action_source(action, command_operand(call, 0), err);
     for (int field = 0; field < FIELD_COUNT; field++) /* the flags have the names of the fields */
         entry.fields[field] = command_flag(call, field_kinds[field].name);
-    return source != NULL && action_record(action, source, &entry, &recorded, err) &&
+    return source != NULL && db_begin(call->db, DB_WRITE, err) &&
+           db_end(call->db, action_record(action, source, &entry, &recorded, err), err) &&
            printf("%s: %s\n", recorded.event_id, recorded.decision) >= 0;
 }
 

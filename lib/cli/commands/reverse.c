@@ -2,9 +2,10 @@
 #include "cli/action.h"
 
 static bool run(struct invocation *call, struct error *err) {
-    const char *id = command_operand(call, 0), *booked;
+    const char *id = command_operand(call, 0), *booked = NULL;
     struct action action;
-    return action_read(call, NULL, &action, err) && action_reverse(action, id, &booked, err) &&
+    return action_read(call, NULL, &action, err) && db_begin(call->db, DB_WRITE, err) &&
+           db_end(call->db, action_reverse(action, id, &booked, err), err) &&
            printf("Entry %s reverses entry %s.\n", booked, id) >= 0;
 }
 

@@ -2,10 +2,11 @@
 #include "report/query.h"
 #include "report/spooled.h"
 #include "report/story.h"
+#include "report/typed.h"
 
 /* What to say besides that nothing has the id. */
 static const char *hint(struct invocation *call, const char *id, struct json_object *story) {
-    spooled_search(&call->config->spool, id, story);
+    spooled_search(call->config, typed_ids(call->arena, id), story);
     if (json_row(story, "spooled", 0) != NULL)
         return "; a request that mentions it waits in the spool";
     struct json_object *like = json_row(story, "candidates", 0);
@@ -24,7 +25,8 @@ static bool read_story(struct invocation *call, struct json_object *story, struc
         return true;
     if (refusal != NULL)
         return FAIL(err, CAUSE_INPUT, "order %s cannot be read: %s", id, refusal);
-    return query_into(call->db, "candidates", DB_ARGS(id), story, err) &&
+    struct words ids = typed_ids(call->arena, id);
+    return query_into(call->db, "candidates", DB_ARGS(ids.items[ids.count - 1]), story, err) &&
            FAIL(err, CAUSE_NOT_FOUND, "no %s has the id %s%s",
                 wanted ? wanted
                        : "order, subscription, payment, payout, event, job, message or account",

@@ -3,12 +3,11 @@
 WITH found AS (
     SELECT * FROM paidonce.search($1)
     UNION
-    SELECT 'order', o.id, o.id FROM unnest(ARRAY[upper($1), lower($1), ltrim($1, '#')]) spelling,
-                                    paidonce.order_find(spelling) o
+    SELECT 'order', o.id, o.id FROM paidonce.letter_cases($1) spelling, paidonce.order_find(spelling) o
     WHERE o.id IS NOT NULL
 )
 SELECT id, (array_agg(kind ORDER BY array_position('{order,subscription,account,message,payment,event,job}', kind)))[1]
            AS kind,
-       nullif(min(found_as), id) AS alias, bool_or(lower(found_as) IN (lower($1), lower(ltrim($1, '#')))) AS is_whole
+       nullif(min(found_as), id) AS alias, bool_or(lower(found_as) = lower($1)) AS is_whole
 FROM found WHERE kind <> 'event' OR NOT EXISTS (SELECT FROM found WHERE kind IN ('order', 'payment'))
 GROUP BY id ORDER BY is_whole DESC, id COLLATE "C" LIMIT 21

@@ -1,2 +1,5 @@
 -- $1 an order
-SELECT *, missing > 0 AND verdict <> 'refunded' AS is_short FROM paidonce.order_status($1)
+SELECT *, missing > 0 AS is_short,
+       CASE verdict WHEN 'on_its_way' THEN 'The provider has announced a payment, such as a bank debit, that has not arrived yet.'
+                    WHEN 'reversed' THEN 'Its payment was taken back by the provider, or reversed by hand.' END AS meaning
+FROM paidonce.order_status($1)

@@ -109,34 +109,70 @@ BEGIN
     RETURN FOUND;
 END $$;
 
+-- An order's id as the shop's table spells it, or as it was given if there is no such order.
+CREATE OR REPLACE FUNCTION paidonce.order_spelled(p_id text) RETURNS text LANGUAGE sql AS $$
+    SELECT coalesce((paidonce.order_read(p_id)).id, p_id)
+$$;
+
+-- Likewise for the first of a JSON array of ids that is an order's, if need be in another letter case.
+CREATE OR REPLACE FUNCTION paidonce.order_named(p_ids jsonb) RETURNS text LANGUAGE sql AS $$
+    SELECT coalesce((SELECT found.id
+                     FROM jsonb_array_elements_text(p_ids) WITH ORDINALITY typed (id, place),
+                          paidonce.letter_cases(typed.id) spelling, paidonce.order_find(spelling) found
+                     WHERE found.id IS NOT NULL ORDER BY spelling <> typed.id, place, found.id LIMIT 1), p_ids->>0)
+$$;
+
 -- Refuses what a person has just entered if it looks like a slip. Unlike a provider's word it can
--- be typed again, and the ledger forgets nothing.
+-- be typed again, and the ledger forgets nothing. Days are those of the transaction's zone.
 CREATE OR REPLACE FUNCTION paidonce.manual_check(p_scope text, p_event_id text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_slip text;
-BEGIN
-    SELECT coalesce(
-        (SELECT 'this ' || detail FROM paidonce.attention_items
+    event paidonce.event_log := (SELECT e FROM paidonce.event_log e WHERE event_id = p_event_id AND scope = p_scope);
+    payment paidonce.payments := (SELECT p FROM paidonce.payments p WHERE payment_id = event.subject AND scope = p_scope
+                                  AND NOT event.facts && '{credit,debit}');
+    entry paidonce.ledger_entries := (SELECT l FROM paidonce.ledger_entries l
+                                      WHERE event_id = p_event_id AND scope = p_scope);
+    v_slip text := coalesce(
+        (SELECT '--payment: this ' || detail FROM paidonce.attention_items
          WHERE subject = p_event_id AND scope = p_scope AND reason = 'conflict'),
-        CASE WHEN e.decision = 'unknown_order' THEN 'there is no such order'
-             WHEN e.occurred_at > now() + interval '1 day' THEN 'that time is in the future'
-             WHEN l.kind = 'payment' AND p.fit = 'currency' THEN 'the order is in another currency'
-             WHEN l.kind = 'payment' AND p.owed > 0 AND p.amount >= 10 * p.owed
-                  THEN format('the order is for only %s', p.owed)
-             WHEN p.state <> 'paid'
-                  THEN format('no payment %s has been reported as paid in scope %s', p.payment_id, p_scope)
-             WHEN l.kind = 'refund' AND p.refunded > p.amount
-                  THEN format('that makes %s refunded of %s', p.refunded, p.amount)
-             WHEN l.currency <> p.currency THEN format('the payment is in %s', p.currency) END)
-    INTO v_slip
-    FROM paidonce.event_log e
-    LEFT JOIN paidonce.payments p ON p.payment_id = e.subject AND p.scope = e.scope AND NOT e.facts && '{credit,debit}'
-    LEFT JOIN paidonce.ledger_entries l ON l.event_id = e.event_id AND l.scope = e.scope
-    WHERE e.event_id = p_event_id AND e.scope = p_scope;
+        CASE WHEN event.decision = 'unknown_order' THEN '--order: there is no such order' END,
+        paidonce.manual_money_slip(payment, entry), '--at: ' || paidonce.manual_time_slip(event, payment));
+BEGIN
     IF v_slip IS NOT NULL THEN
         RAISE 'nothing was recorded: %', v_slip USING ERRCODE = 'PO002';
     END IF;
 END $$;
+
+-- What is wrong with a person's entry, after the flag of the field to mend; or NULL. Either row may be all NULL.
+CREATE OR REPLACE FUNCTION paidonce.manual_money_slip(payment paidonce.payments, entry paidonce.ledger_entries)
+RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN entry.kind = 'payment' AND payment.fit = 'currency' THEN '--currency: the order is in another currency'
+        WHEN entry.kind = 'payment' AND payment.owed > 0 AND payment.amount >= 10 * payment.owed
+             THEN format('--amount: the order is for only %s', payment.owed)
+        WHEN payment.state <> 'paid'
+             THEN format('--payment: no payment %s has been reported as paid through %s', payment.payment_id,
+                         payment.source)
+        WHEN entry.currency <> payment.currency THEN format('--currency: the payment is in %s', payment.currency)
+        WHEN entry.kind = 'refund' AND payment.refunded > payment.amount
+             THEN format('--amount: that makes %s refunded of %s', payment.refunded, payment.amount)
+        WHEN entry.kind = 'chargeback' AND -entry.amount >= 10 * payment.amount
+             THEN format('--amount: the payment is of only %s', payment.amount)
+        WHEN entry.kind = 'chargeback_reversed' AND paidonce.payment_charged_back(payment) < 0
+             THEN '--amount: that is more than has been charged back' END
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.manual_time_slip(event paidonce.event_log, payment paidonce.payments) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN event.occurred_at > now() + interval '14 hours' THEN 'that time is in the future' -- in every zone
+        WHEN event.occurred_at < (SELECT min(received_at) FROM paidonce.event_log) - interval '3 years'
+             THEN format('the year %s is more than three years before these books began',
+                         to_char(event.occurred_at, 'YYYY'))
+        WHEN event.facts <> '{paid}' AND event.occurred_at::date < paid_at::date
+             THEN 'that is before its payment, which is of ' || to_char(paid_at, 'YYYY-MM-DD') END
+    FROM (SELECT min(occurred_at) FROM paidonce.ledger_entries
+          WHERE subject = payment.payment_id AND scope = payment.scope AND kind = 'payment') _ (paid_at)
+$$;
 
 -- After a body was read again: an event of it that now goes by another id needs nobody any more.
 -- It takes on its successor's subject, so that `erase` finds its copy of the body too.

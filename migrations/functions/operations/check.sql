@@ -49,8 +49,8 @@ RETURNS paidonce.finding LANGUAGE sql STABLE AS $$
     FROM (SELECT has_function_privilege(to_regprocedure(p_function || '(jsonb)'), 'EXECUTE') IS TRUE) AS _ (callable)
 $$;
 
--- Per topic, the jobs that have no handler, or that no poller has looked at for that long.
-CREATE OR REPLACE FUNCTION paidonce.check_backlog(p_silence_s bigint) RETURNS SETOF paidonce.finding
+-- Per topic, the jobs that have no handler. Until a poller has run, it is not known which there are.
+CREATE OR REPLACE FUNCTION paidonce.check_backlog() RETURNS SETOF paidonce.finding
 LANGUAGE sql STABLE AS $$
     SELECT 'backlog', false, false,
            format('%s %s jobs, the oldest from %s, have had no handler; %s',
@@ -60,7 +60,7 @@ LANGUAGE sql STABLE AS $$
            format('if they have been dealt with, first run paidonce cancel --topic %s --before %s --reason WHY',
                   paidonce.shell_word(topic), paidonce.utc(now() + interval '1 s'))
     FROM paidonce.outbox_runs
-    WHERE state = 'unhandled' OR (state = 'pending' AND routing >= 0 AND handler = '' AND (
-        NOT paidonce.topic_is_handled(topic) OR run_at < now() - make_interval(secs => p_silence_s)))
+    WHERE state = 'unhandled' OR (state = 'pending' AND routing >= 0 AND handler = '' AND
+        NOT paidonce.topic_is_handled(topic) AND EXISTS (SELECT FROM paidonce.heartbeats))
     GROUP BY topic ORDER BY topic
 $$;

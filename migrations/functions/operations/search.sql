@@ -1,6 +1,7 @@
 -- Finding things by an id as a customer or a provider's dashboard gives it.
 
--- What the text may be the id of: in any letter case, and also as only its start. An alias gives its payment.
+-- What the text may be the id of: in any letter case, and also as only its start. An alias gives its payment,
+-- and an invoice its subscription.
 CREATE OR REPLACE FUNCTION paidonce.search(p_text text) RETURNS TABLE (kind text, id text, found_as text)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT kind, id, id
@@ -23,6 +24,15 @@ LANGUAGE sql STABLE SET jit = off AS $$
     WHERE alias = ANY (ARRAY(SELECT paidonce.ids_like('paidonce.aliases', 'alias', 'true', p_text)))
     UNION
     SELECT 'payment', payment_id, alias FROM paidonce.fresh_aliases_like(p_text)
+    UNION
+    SELECT 'subscription', subscription_id, invoice_id FROM paidonce.invoices
+    WHERE invoice_id = ANY (ARRAY(
+        SELECT paidonce.ids_like('paidonce.invoices', 'invoice_id', 'subscription_id IS NOT NULL', p_text)))
+$$;
+
+-- The spellings to try on the shop's table, which is asked only for whole ids.
+CREATE OR REPLACE FUNCTION paidonce.letter_cases(p_id text) RETURNS SETOF text LANGUAGE sql IMMUTABLE AS $$
+    SELECT DISTINCT unnest(ARRAY[p_id, upper(p_id), lower(p_id), initcap(p_id)])
 $$;
 
 -- The first values of an indexed column that start with the text, in any letter case.

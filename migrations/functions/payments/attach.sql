@@ -46,7 +46,7 @@ BEGIN
     PERFORM paidonce.order_flag(former) WHERE former.id IS NOT NULL;
     RETURN CASE WHEN v_outcome = 'already_paid' AND
                      paidonce.payment_key(payment) = ANY ((paidonce.settlement_of(shop_order.id)).paid_by)
-                THEN 'no_change' ELSE v_outcome END;
+                THEN CASE WHEN payment.fit = stored.fit THEN 'no_change' ELSE 'applied' END ELSE v_outcome END;
 END $$;
 
 -- Locks the order that a payment is to be attached to, and the one that it leaves. The lesser id goes first, so that
