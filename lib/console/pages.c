@@ -9,6 +9,7 @@
 #include "console/setup.h"
 #include "operations/conditions.h"
 #include "report/query.h"
+#include "report/story.h"
 
 #include <string.h>
 
@@ -97,7 +98,8 @@ static bool read_subscriptions(struct visit *visit, struct error *err) {
     return read_tabs(visit, subscription_statuses, SUBSCRIPTION_STATUSES, &status, err) &&
            paging_cursor(visit, &after, err) &&
            paging_query(visit, "subscriptions", DB_ARGS(status, NULL, after, paging_limit(visit)),
-                        NULL, err);
+                        NULL, err) &&
+           story_add_access(visit->db, visit->data, err);
 }
 
 static bool read_jobs(struct visit *visit, struct error *err) {

@@ -26,6 +26,17 @@ static bool read_order(struct db *db, const char **id, struct json_object *story
     return true;
 }
 
+bool story_add_access(struct db *db, struct json_object *story, struct error *err) {
+    struct json_object *row;
+    const char *rows = json_object_to_json_string(json_object_object_get(story, "subscriptions"));
+    if (!query_into(db, "access", DB_ARGS(rows), story, err))
+        return false;
+    for (size_t i = 0; (row = json_row(story, "subscriptions", i)) != NULL; i++)
+        json_add(row, "access", json_object_get(json_row(story, "access", i)));
+    json_object_object_del(story, "access");
+    return true;
+}
+
 bool story_read(struct db *db, const char *id, const char *kind, const char *before,
                 struct json_object *story, struct error *err) {
     if ((kind == NULL || text_equal(kind, "order")) && !read_order(db, &id, story, err))
@@ -44,6 +55,7 @@ bool story_read(struct db *db, const char *id, const char *kind, const char *bef
             query_one_into(db, "order_status", DB_ARGS(id), story, err)) &&
            (!text_equal(kind, "subscription") ||
             (query_into(db, "subscriptions", DB_ARGS(NULL, id, NULL, NULL), story, err) &&
+             story_add_access(db, story, err) &&
              query_into(db, "invoices", DB_ARGS(id), story, err))) &&
            (!text_equal(kind, "account") ||
             (query_into(db, "balances", DB_ARGS(id), story, err) &&

@@ -13,4 +13,7 @@
 bool story_read(struct db *db, const char *id, const char *kind, const char *before,
                 struct json_object *story, struct error *err);
 
+/* Gives each row of `subscriptions` its `access`: `has_access`, `access_until` and `why`. */
+bool story_add_access(struct db *db, struct json_object *story, struct error *err);
+
 #endif

@@ -3,7 +3,7 @@ import json
 import shlex
 
 from rig import same
-from senders import intent, qvard, refund, session
+from senders import charge, intent, qvard, refund, session
 
 WHY = ("--reason", "because")
 
@@ -81,10 +81,11 @@ def test_resolved_payment_pays_no_later_order(shop):
 
 def test_recorded_transfer_and_refund_count_once(shop):
     shop.open("stripe").order("o1")
+    day = shop.sql("SELECT current_date - 40")
     money = ("--amount", "10.00", "--currency", "eur", *WHY)
     for decision in ("applied", "duplicate"):
-        assert decision in shop.cli("record", "manual", "paid", "--payment", "BANK-7", "--order", "o1", "--at", "2026-01-31", *money)
-    same((shop.state("o1"), shop.fulfilments("o1"), shop.count("ledger", "occurred_at = '2026-01-31Z'")), ("paid", 1, 1), "transfer")
+        assert decision in shop.cli("record", "manual", "paid", "--payment", "BANK-7", "--order", "o1", "--at", day, *money)
+    same((shop.state("o1"), shop.fulfilments("o1"), shop.count("ledger", f"occurred_at = '{day}Z'")), ("paid", 1, 1), "transfer")
     for _ in range(2):
         shop.cli("record", "manual", "refund", "--payment", "BANK-7", "--id", "back-1", *money)
     same((shop.state("o1"), shop.net(), shop.count("actions")), ("refunded", 0, 2), "refund")
@@ -103,13 +104,13 @@ def test_slip_in_a_manual_entry_books_nothing(shop):
                                 ("100 refunded of 10.00", 1, "stripe refund --payment pi_1 --id r --amount 100 --currency EUR"),
                                 ("is in EUR", 1, "stripe refund --payment pi_1 --id r --amount 1 --currency USD"),
                                 ("10.00 EUR was booked", 1, "stripe paid --payment pi_1 --order o1 --amount 9 --currency EUR"),
-                                ("decimal", 2, "stripe refund --payment pi_1 --id r --amount 1,50 --currency EUR"),
+                                ("decimal", 2, "stripe refund --payment pi_1 --id r --amount 1,500 --currency EUR"),
                                 ("FACT", 2, "stripe refunded --payment pi_1 --id r --amount 1 --currency EUR"),
                                 ("takes no --payment", 2, "manual credit --payment pi_1 --id r --account a --amount 1 --currency EUR"),
                                 ("1 to 255 bytes", 2, f"stripe refund --payment pi_1 --id {'r' * 256} --amount 1 --currency EUR"),
                                 ("either --order or --account", 2, "manual paid --payment B --amount 10 --currency EUR"),
                                 ("either --order or --account", 2, "manual paid --payment B --order o2 --account a --amount 19.99 --currency EUR"),
-                                ("such as EUR", 2, "manual paid --payment B --order o2 --amount 19.99 --currency €"),
+                                ("such as EUR", 2, "manual paid --payment B --order o2 --amount 19.99 --currency $"),
                                 ("needs --id", 2, "stripe refund --payment pi_1 --amount 1 --currency EUR")):
         assert said in shop.cli("record", *words.split(), *WHY, expect=status), words
     same((shop.count("events"), shop.count("ledger"), shop.count("actions"), _items(shop)), (1, 1, 0, []), "rows")
@@ -127,6 +128,19 @@ def test_reverse_keeps_payment_and_order_in_step(shop):
          "the payment reversed")
     for entry, said in ((1, "already"), (3, "itself a reversal"), (99, "no entry")):
         assert said in shop.cli("reverse", entry, *WHY, expect=1)
+    shop.cli("audit")
+
+
+def test_refund_that_was_booked_in_parts_is_reversed_as_a_whole(shop):
+    shop.open("stripe")
+    for payment, part in (("pi_1", "-3.00"), ("pi_2", "-2.00")):
+        shop.order(payment)
+        for sent in (session(payment, payment), charge(payment, kind="refunded", refunded=300), refund(payment, "a", 500)):
+            shop.send(sent)
+        entry = shop.sql(f"SELECT id FROM paidonce.ledger WHERE payment_id = '{payment}' AND amount = {part}")
+        shop.cli("reverse", entry, *WHY)
+        same(shop.sql(f"SELECT sum(amount) FROM paidonce.ledger WHERE payment_id = '{payment}'"), "10.00", part)
+        assert "already" in shop.cli("reverse", entry, *WHY, expect=1)
     shop.cli("audit")
 
 

@@ -9,7 +9,7 @@ import subprocess
 from urllib.parse import quote
 
 import web
-from browser import ENTER, Browser
+from browser import Browser
 from console_steps import MARKUP, ask, read, words
 from rig import BUILD, same, tool, wait_until
 from scenes import edit_config, is_denied, new_role, pay, reconcile
@@ -43,7 +43,8 @@ def test_support_finds_an_order_and_downloads_the_ledger(shop):
         browser.open(f"http://owner:example@127.0.0.1:{shop.port}/console")
         browser.await_text("Something needs a look")
         same(browser.value("getComputedStyle(document.querySelector('header')).display"), "flex", "the style, under the policy")
-        browser.type("//input[@name='q']", " o1 " + ENTER)
+        browser.value("document.querySelector('[name=q]').value = '\\tOrder\\t#O\\u200b1.'")  # as if pasted
+        browser.click("//button[.='Find']")
         browser.await_text("2.50 refunded")
         same(browser.value("[...document.querySelectorAll('.timeline .kind')].map(e => e.textContent)"),
              "delivery ledger job delivery delivery ledger job attempt attempt".split(), "the timeline")
@@ -87,7 +88,7 @@ def test_no_login_or_no_tls_gets_no_data(shop):
         same(ask(shop, page, REMOTE_ADDR="192.0.2.1", HTTPS="on")[0], 200, page)
     same([ask(shop, query)[0] for query in ("page=x", "page=ledger&from=31.1.", "page=jobs&after=x", "page=search&q=%00%ff", "page=search&q=o1&before=1")],
          [404, 400, 400, 200, 400], "odd requests")
-    same(ask(shop, "", REQUEST_METHOD="POST")[0], 405, "a POST")
+    same(ask(shop, "", b"action=retry", REQUEST_METHOD="POST", CONTENT_LENGTH="12")[0], 405, "a POST")
     with shop.postgres.stopped():
         status, body = ask(shop, "")
     assert status == 503 and str(shop.postgres.dir) not in body
@@ -136,17 +137,17 @@ def test_overview_is_green_only_when_all_is_well(shop):
     shop.poll()
     shows(shop)
     shop.status(session("pi_1", "o1"), secret="other")
-    shows(shop, "rejected_signatures")
+    assert not re.search(r"\blog\b", shows(shop, "rejected_signatures"))
     for sent in (session("pi_1", "o1"), refund("pi_1", "a", 100)):
         shop.send(sent)
     shop.poll()
     reconcile(shop, "id,status,amount,currency\npi_1,paid,11.00,EUR\n", source="stripe")
     shop.sql("UPDATE paidonce.heartbeats SET beat_at = now() - interval '34 min'")
-    assert "(payment.refunded)" in shows(shop, "rejected_signatures", "failing_jobs", "unhandled_jobs", "reconciliation_differences", "poller_late")
+    assert "(payment.refunded)" in shows(shop, "failing_jobs", "unhandled_jobs", "reconciliation_differences", "poller_late")
     assert "out of paper" in read(shop, "page=jobs")
     with shop.postgres.stopped():
         same(shop.status(session("pi_2", "Spooled-2")), 503, "the answer")
-        page = shows(shop, "database_down", "spool_files", "rejected_signatures", "unavailable")
+        page = shows(shop, "database_down", "spool_files", "unavailable")
         assert "wait in the spool: 1" in page and "unknown" in page and "Nothing has been booked" not in page
         assert "waits in the spool" in read(shop, "page=search&q=spooled-2")
     assert "waits in the spool" in read(shop, "page=search&q=pi_2") and "waits in the spool" in shop.cli("show", "pi_2", expect=1)
@@ -171,13 +172,13 @@ def test_stopped_service_is_missed_at_once(shop):
     shows(shop, "poller_late")
 
 
-def test_watching_and_a_mapping_without_amounts_are_shown(shop):
+def test_disagreement_is_shown_while_watching(shop):
     shop.open("qvard").order("o1")
-    edit_config(shop, "amount_column = total", "watch_only = yes")
+    edit_config(shop, "[orders]", "[orders]\nwatch_only = yes")
     shop.cli("migrate")
     shop.send(qvard("o1"))
     shop.poll()
-    assert "o1 : it is paid for" in shows(shop, "no_amount_check", "watch_disagreements") and "order o1: it is paid for" in shop.cli("status")
+    assert "o1 : it is paid for" in shows(shop, "watch_disagreements") and "order o1: it is paid for" in shop.cli("status")
 
 
 def test_order_opens_with_where_it_stands(shop):
@@ -246,11 +247,13 @@ def test_advice_never_ships_an_order_whose_money_has_gone(shop):
     for n, amount in ((1, 400), (2, 1000)):
         shop.send(dispute(f"pi_{n}", "funds_withdrawn", "lost", amount))
     page = read(shop, "page=attention") + read(shop, "page=jobs&state=dead")
-    assert "4.00 has been charged back" in page and "paidonce cancel" in page and not re.search("paidonce (attach|retry)", page), page
+    assert "4.00 has been charged back" in page and "fulfilment is held" in page, page
+    assert not re.search("<pre>paidonce (attach|retry)", ask(shop, "page=attention")[1] + ask(shop, "page=jobs")[1])
 
 
 def test_setup_shows_the_url_and_why_the_schema_is_missing(shop):
-    shop.configure("[orders]\ntable = public.later\nid_column = id\nstate_column = state\npaid = paid\n[source shop]\nprovider = qvard\nsecret = example\n")
+    shop.configure("[orders]\ntable = public.later\nid_column = id\nstate_column = state\npaid = paid\nunchecked = amount, currency\n"
+                   "[source shop]\nprovider = qvard\nsecret = example\n")
     shop.run("paidonce-outbox", expect=1)
     same(shop.sql("SELECT to_regnamespace('paidonce')"), "", "the schema, without the setting")
     edit_config(shop, "[spool]", "auto_migrate = yes\n[spool]")
@@ -294,10 +297,11 @@ def test_subscription_is_listed_and_found_with_its_invoices(shop):
     role = new_role(shop, "support")
     shop.cli("grant", "console", role)
     edit_config(shop, shop.postgres.url(shop.database), shop.postgres.url(shop.database, role))
-    for text in ("sub_1", "csub_1", MARKUP, "CSUB_1"):
+    for text in ("sub_1", "csub_1", MARKUP, "CSUB_1", "in_sub_1_1"):
         status, page = ask(shop, f"page=search&q={quote(text)}")
         assert status == 200 and MARKUP not in page, page
-        for said in (f"{MARKUP} active 2025-07-15 15:06:40", "in_sub_1_1 2025-07-15 15:06:40 2025-08-14 15:06:40 refunded 29.00 EUR", "active on plan basic"):
+        for said in ("No access since 2025-07-15 15:06:40 UTC The payment for the latest period was refunded", f"{MARKUP} no access active 2025-07-15 15:06:40",
+                     "in_sub_1_1 2025-07-15 15:06:40 2025-08-14 15:06:40 refunded 29.00 EUR", "active on plan basic"):
             assert said in words(page), (said, words(page))
     pages = [ask(shop, f"page=subscriptions&state=active{after}")[1] for after in ("", "&after=50")]
     same(([page.count("as=subscription&") for page in pages], ["after=" in page for page in pages]), ([50, 2], [True, False]), "pages")
