@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "console/inputs.h"
+#include "console/slip.h"
 #include "console/token.h"
 #include "report/period.h"
 #include "report/query.h"
@@ -32,6 +33,10 @@ static bool try_out(struct visit *visit, const struct form *form, struct action 
         !query_into(db, "new_items", DB_NO_ARGS, effect, err) ||
         !query_merge_into(db, "new_actions", DB_NO_ARGS, effect, err))
         return false;
+    struct json_object *item;
+    for (size_t i = 0; (item = json_row(effect, "new_items", i)) != NULL; i++)
+        json_add_text(item, "cause",
+                      slip_without_jargon(action.arena, json_member_text(item, "cause")));
     json_add_text(effect, "books_zone", zone);
     json_add_boolean(effect, "is_idle",
                      !json_member_integer(effect, "is_logged") &&

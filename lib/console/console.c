@@ -167,8 +167,8 @@ static bool read_form(struct visit *visit, struct error *err) {
 static void send_on(struct visit *visit) {
     struct buffer query = {0};
     struct json_object_iter field;
-    json_object_object_foreachC(visit->fields, field)
-        json_object_set_string(field.val, typed_line(&visit->arena, visit_bytes(visit, field.key)));
+    json_object_object_foreachC(visit->fields, field) json_add_text(
+        visit->fields, field.key, typed_line(&visit->arena, visit_bytes(visit, field.key)));
     form_write(visit->fields, &query);
     html_send_head(visit->exchange, "303 See Other",
                    arena_printf(&visit->arena, "Location: ?%s\r\n", buffer_text(&query)));
@@ -205,6 +205,9 @@ static bool answer_post(struct visit *visit, struct error *err) {
         send_on(visit);
         return true;
     }
+    const char *why_not = guard_origin(visit->exchange);
+    if (why_not != NULL)
+        return FAIL(err, CAUSE_BAD_SIGNATURE, "%s", why_not);
     if (!visit->config->console.actions)
         return FAIL(err, CAUSE_METHOD,
                     "This console changes nothing without [console] actions = yes.");
@@ -226,8 +229,6 @@ static bool admit(struct site *site, struct visit *visit, bool is_post, struct e
     struct exchange *exchange = visit->exchange;
     const char *method = exchange_variable(exchange, "REQUEST_METHOD"),
                *why_not = guard_login(exchange);
-    if (why_not == NULL && is_post)
-        why_not = guard_origin(exchange);
     if (why_not != NULL)
         return FAIL(err, CAUSE_BAD_SIGNATURE, "%s", why_not);
     visit->user = text_as_utf8(&visit->arena, span_of(exchange_variable(exchange, "REMOTE_USER")));

@@ -91,6 +91,7 @@ void inputs_offer(struct visit *visit, const struct form *form, const struct err
     struct slip said = slip ? slip_of(&visit->arena, form, slip) : (struct slip){0};
     bool is_at_input = said.input != NULL && said.input->type != INPUT_GIVEN;
     json_add_text(data, "action", form->name);
+    json_add_boolean(data, arena_printf(&visit->arena, "on_%s", form->name), true);
     json_add_text(data, "title", form->title);
     json_add_text(data, "purpose", form->purpose);
     json_add_text(data, "slip", is_at_input ? NULL : said.message);

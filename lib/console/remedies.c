@@ -6,6 +6,7 @@
 #include "actions/record.h"
 #include "actions/reprocess.h"
 #include "actions/reverse.h"
+#include "console/slip.h"
 #include "report/query.h"
 #include "report/typed.h"
 
@@ -91,7 +92,7 @@ bool remedy_resolve(struct visit *visit, struct action action, struct json_objec
         if (!action_resolve(action, json_member_text(item, "id"), &(bool){false}, err))
             return false;
         remedy_note(effect, json_member_text(item, "subject"), json_member_text(item, "reason"),
-                    json_member_text(item, "cause"));
+                    slip_without_jargon(action.arena, json_member_text(item, "cause")));
         json_add_text(effect, "order_id", id ? json_member_text(item, "order_id") : NULL);
     }
     json_add_text(effect, "outcome",
@@ -120,12 +121,14 @@ static bool choose_jobs(struct visit *visit, struct json_object *effect, struct 
     return query_into(visit->db, "job_details", DB_ARGS(ids), visit->data, err);
 }
 
-/* Of many, those are left out that the list offers no such button for. */
+/* Of many, those are left out that the list has no such button for, and no order is shipped whose
+ * money has gone. */
 static bool change_job(struct action action, struct json_object *job, bool retries, bool is_alone,
                        int64_t *count, struct error *err) {
     const char *id = json_member_text(job, "job_id");
     *count = 0;
-    if (!is_alone && !json_member_integer(job, retries ? "can_retry" : "can_cancel"))
+    if (!is_alone && (!json_member_integer(job, retries ? "can_retry" : "can_cancel") ||
+                      (retries && json_member_integer(job, "is_unpaid"))))
         return true;
     return retries ? action_retry(action, id, count, err)
                    : action_cancel(action, (struct job_choice){.job = id}, count, err);

@@ -128,6 +128,8 @@ def test_owner_acts_by_keyboard_on_a_phone(shop):
         browser.press(ENTER)
         browser.await_text("Attach a payment: done")
 
+        browser.type("//input[@name='q']", "#o1" + ENTER)
+        browser.await_text("too little")
         browser.click("//a[.='Reconcile']")
         browser.call(browser.element("//input[@name='file']") + "/value", text=str(shop.dir / "export.csv"))
         browser.type("//input[@name='reason']", "month's end" + ENTER)

@@ -102,6 +102,8 @@ def test_reference_stands_for_one_transfer_and_a_reversal_leaves_its_month_right
     do(shop, "reverse", entry=shop.sql("SELECT id FROM paidonce.ledger WHERE order_id = 'o3'"))
     same(shop.sql("SELECT paidonce.utc(occurred_at), sum(amount) FROM paidonce.ledger WHERE order_id = 'o3' GROUP BY 1"), f"{day}T00:00:00Z|0.00", "that day")
     assert "Paid 0.00 EUR Refunded 0.00 EUR" in words(get(shop, "page=search&q=o3"))
+    do(shop, "record", **{**TRANSFER, "payment": "BANK-1-2", "at": day})
+    same(shop.state("o3"), "paid", "after the right entry")
 
     do(shop, "record", **{**TRANSFER, "source": "stripe", "fact": "refund", "payment": "pi_2", "order": "", "id": "r"})
     same(shop.state("o2"), "refunded", "after the mistake")

@@ -135,7 +135,7 @@ DECLARE
         (SELECT '--payment: this ' || detail FROM paidonce.attention_items
          WHERE subject = p_event_id AND scope = p_scope AND reason = 'conflict'),
         CASE WHEN event.decision = 'unknown_order' THEN '--order: there is no such order' END,
-        paidonce.manual_money_slip(payment, entry), '--at: ' || paidonce.manual_time_slip(event, payment));
+        paidonce.manual_money_slip(payment, entry), paidonce.manual_time_slip(event, payment));
 BEGIN
     IF v_slip IS NOT NULL THEN
         RAISE 'nothing was recorded: %', v_slip USING ERRCODE = 'PO002';
@@ -161,9 +161,10 @@ RETURNS text LANGUAGE sql STABLE AS $$
              THEN '--amount: that is more than has been charged back' END
 $$;
 
+-- Likewise for its time.
 CREATE OR REPLACE FUNCTION paidonce.manual_time_slip(event paidonce.event_log, payment paidonce.payments) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT CASE
+    SELECT '--at: ' || CASE
         WHEN event.occurred_at > now() + interval '14 hours' THEN 'that time is in the future' -- in every zone
         WHEN event.occurred_at < (SELECT min(received_at) FROM paidonce.event_log) - interval '3 years'
              THEN format('the year %s is more than three years before these books began',

@@ -16,12 +16,12 @@ RETURNS TABLE (verdict text, state text, refusal text, total numeric, currency t
                 WHEN EXISTS (SELECT FROM payment WHERE is_disputed AND kept > 0) THEN 'disputed'
                 WHEN s.covered AND money.refunded > 0 AND money.kept < known.total THEN 'part_refunded'
                 WHEN s.covered THEN 'paid'
-                WHEN is_announced AND money.kept <= 0 AND o.is_paid IS NOT TRUE THEN 'on_its_way'
                 WHEN money.paid > 0 AND money.kept <= 0 THEN 'refunded'
                 WHEN money.kept > 0 AND money.kept < known.total THEN 'part_paid'
                 WHEN EXISTS (SELECT FROM payment WHERE NOT reversed) THEN 'not_settled'
+                WHEN o.is_paid AND s.order_id IS NULL THEN 'paid_elsewhere'
+                WHEN is_announced THEN 'on_its_way'
                 WHEN EXISTS (SELECT FROM payment) THEN 'reversed'
-                WHEN o.is_paid THEN 'paid_elsewhere'
                 ELSE 'unpaid' END,
            o.state, o.refusal, known.total, known.currency, money.paid, money.refunded, money.charged_back,
            CASE WHEN stands OR (money.refunded > 0 AND money.refunded >= money.paid) THEN known.zero
