@@ -57,7 +57,7 @@ static bool has_minor_unit(const char *currency) {
 static bool read_amount(const char *text, const char *currency, bool is_fine, struct amount *amount,
                         struct error *err) {
     const char *own = cell_currency(text);
-    char mark = is_fine && strchr(text, ',') == NULL ? '.' : cell_decimal_mark(text);
+    char mark = (char)(is_fine && strchr(text, ',') == NULL ? '.' : cell_decimal_mark(text));
     struct signed_amount read;
     if (own != NULL ? !text_equal(own, currency)
                     : strchr(text, '$') && currency_has_symbol(currency))

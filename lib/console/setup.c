@@ -51,7 +51,7 @@ static void check(struct visit *visit, struct findings *findings) {
 /* Adds `findings` of that level or worse, the worst first. */
 static void add_findings(struct visit *visit, enum level least) {
     static const char *const levels[] = {"ok", "warning", "failure"};
-    struct findings findings = {.arena = &visit->arena};
+    struct findings findings = {.arena = &visit->arena, .spares_orders = least == LEVEL_FAILURE};
     if (!has_own_role(visit))
         check(visit, &findings);
     for (int level = LEVEL_FAILURE; level >= (int)least; level--)

@@ -36,8 +36,11 @@ void check_database(const struct config *config, struct db *db, struct findings 
                      "%s", err.detail);
         return;
     }
-    add_rows(db, "SELECT * FROM paidonce.check_orders($1)",
-             DB_ARGS(mapping_of_orders(arena, &config->orders)), findings);
+    add_rows(
+        db,
+        "SELECT * FROM paidonce.check_orders($1) WHERE NOT $2 OR paidonce.orders_are_in_doubt($1)",
+        DB_ARGS(mapping_of_orders(arena, &config->orders), findings->spares_orders ? "t" : "f"),
+        findings);
     db_end(db, false, &err); /* with the trial update */
 
     add_rows(db, "SELECT * FROM paidonce.check_server($1, $2, $3)",

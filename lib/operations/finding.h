@@ -17,6 +17,7 @@ struct findings {
         const char *remedy; /* NULL for LEVEL_OK */
     } * items;
     size_t count;
+    bool spares_orders; /* the shop's table is read and tried only if something is in doubt */
 };
 
 __attribute__((format(printf, 5, 6))) void findings_add(struct findings *findings, enum level level,

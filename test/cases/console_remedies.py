@@ -149,6 +149,14 @@ def test_preview_warns_of_a_waiver_and_claims_no_log_for_nothing(shop):
     assert "ogged under" not in post(shop, hidden(page))[1]
 
 
+def test_orders_page_erases_its_buyer(shop):
+    open_console(shop)
+    assert "page=erase&amp;kind=order&amp;id=o2" in get(shop, "page=search&q=o2")
+    assert "cannot be undone" in do(shop, "erase", kind="order", id="o2")
+    same(shop.sql("SELECT subject FROM paidonce.events WHERE body IS NOT NULL"), "pi_1", "the bodies that are left")
+    assert "order o3" in words(preview(shop, "attach", source="stripe", payment="pi_1", order="Order #O3."))
+
+
 def test_order_says_how_it_stands_now(shop):
     open_console(shop)
     edit_config(shop, "max_attempts = 1", "max_attempts = 5")
@@ -186,6 +194,14 @@ def test_overview_and_setup_agree(shop):
     edit_config(shop, str(script), f"{script}-gone")
     page = read(shop, "")
     assert "Something needs a look" in page and "cannot run" in page, page
+
+    shop.order("o2")
+    shop.sql("""CREATE SEQUENCE invoice; CREATE FUNCTION number() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM nextval('invoice'); RETURN NEW; END$$;
+                CREATE TRIGGER number BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION number()""")
+    read(shop, "")
+    same(shop.sql("SELECT is_called FROM invoice"), "f", "whether a look at the overview ran the shop's trigger")
+    shop.sql("ALTER TABLE orders DROP CONSTRAINT orders_pkey")
+    assert "has no unique index" in read(shop, "")
 
 
 def test_cancelled_subscription_has_access_while_it_is_paid(shop):

@@ -33,6 +33,22 @@ RETURNS SETOF paidonce.finding LANGUAGE sql STABLE AS $$
     ) found
 $$;
 
+-- Whether check_orders is worth its cost unasked: it reads the shop's table, and runs its triggers. It is not once
+-- orders have been paid, for as long as the catalog shows nothing wrong.
+CREATE OR REPLACE FUNCTION paidonce.orders_are_in_doubt(p_mapping jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_mapping jsonb := jsonb_build_object('table', 'paidonce.orders') || jsonb_strip_nulls(p_mapping);
+BEGIN
+    RETURN p_mapping IS DISTINCT FROM (SELECT orders FROM paidonce.installation) OR
+           NOT EXISTS (SELECT FROM paidonce.settlements) OR
+           EXISTS (SELECT FROM paidonce.check_index(v_mapping) WHERE NOT holds) OR
+           NOT (paidonce.check_row_security(v_mapping)).holds OR
+           NOT has_any_column_privilege(v_mapping->>'table', 'SELECT') OR
+           (paidonce.orders_are_written(v_mapping) AND NOT has_any_column_privilege(v_mapping->>'table', 'UPDATE'));
+EXCEPTION WHEN OTHERS THEN
+    RETURN true;
+END $$;
+
 -- The sources whose scope may not be what the configuration says.
 CREATE OR REPLACE FUNCTION paidonce.check_scopes(p_settings jsonb) RETURNS SETOF paidonce.finding
 LANGUAGE sql STABLE AS $$
