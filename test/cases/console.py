@@ -148,7 +148,7 @@ def test_overview_is_green_only_when_all_is_well(shop):
     with shop.postgres.stopped():
         same(shop.status(session("pi_2", "Spooled-2")), 503, "the answer")
         page = shows(shop, "database_down", "spool_files", "unavailable")
-        assert "wait in the spool: 1" in page and "unknown" in page and "Nothing has been booked" not in page
+        assert "wait in the spool: 1" in page and "unknown" in page and "No money moved" not in page
         assert "waits in the spool" in read(shop, "page=search&q=spooled-2")
     assert "waits in the spool" in read(shop, "page=search&q=pi_2") and "waits in the spool" in shop.cli("show", "pi_2", expect=1)
 
