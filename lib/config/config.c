@@ -217,5 +217,5 @@ bool config_handles(const struct config *config, const char *topic) {
 
 struct reading config_reading(const struct config *config, const struct source *source) {
     return (struct reading){&source->provider, config->database.test_mode, source->order_prefix,
-                            source->forward, source->subscriptions};
+                            source->forward,   source->subscriptions,      source->site_url};
 }

@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "config/secret.h"
 #include "config/topic.h"
+#include "rules/metadata.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -44,6 +45,8 @@ static const struct setting settings[] = {
     SECRET_SETTINGS("secret", AT(secrets), SETTING_REPEATS),
     {"scope", setting_text, AT(scope), "second-account", 0},
     {"order_prefix", setting_text, AT(order_prefix), "shop-", 0},
+    {"site_url", setting_url, AT(site_url), "https://shop.example", 0},
+    {"order_field", setting_text, AT(order_field), "orderCode", SETTING_FREE_TEXT},
     {"public_url", setting_url, AT(public_url), "https://shop.example/hooks/shop", 0},
     {"account", setting_text, AT(account), "acme", 0},
     {"window", setting_duration, AT(window_s), "5m", 0},
@@ -92,6 +95,20 @@ static bool fit_account(struct arena *arena, struct source *source, struct error
                                "this provider reports no message or debit; remove this line");
 }
 
+static bool fit_metadata(struct arena *arena, struct source *source, struct error *err) {
+    static const char no_metadata[] = "this provider's rules read no metadata; remove this line";
+    const char *key = source->order_field;
+    if (source->site_url != NULL && !metadata_find_site(arena, &source->provider))
+        return INI_FAIL(err, source->section, "site_url", no_metadata);
+    if (key != NULL &&
+        (strpbrk(key, "/~*{};\"") || strstr(key, "# ") || text_after(key, "metadata.")))
+        return INI_FAIL(err, source->section, "order_field",
+                        "must be one key of the metadata, with no path and no comment; write, for "
+                        "example, order_field = orderCode");
+    return key == NULL || metadata_set_order_key(arena, &source->provider, key) ||
+           INI_FAIL(err, source->section, "order_field", no_metadata);
+}
+
 /* Unsigned notices need no secret. All notices need an api_key, which a source can do without only
  * if whole bodies are signed for it. */
 static bool fit_keys(const struct settings_context *context, struct source *source,
@@ -132,7 +149,8 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
         return INI_FAIL(err, section, "scope",
                         "it, or else the provider's name, must be up to 63 letters, digits, -, _ "
                         "and .; change it");
-    if (!fit_schemes(source, err) || !fit_account(context->arena, source, err))
+    if (!fit_schemes(source, err) || !fit_account(context->arena, source, err) ||
+        !fit_metadata(context->arena, source, err))
         return false;
     if (source->connected_accounts.count > 0 && source->provider.event_owner.count == 0)
         return INI_FAIL(err, section, "connected_accounts",
@@ -164,6 +182,8 @@ static bool check_pair(const struct source *older, const struct source *newer, s
                         older->name, newer->name, provider->name, provider->name);
     /* An event is judged once per scope, so all its sources must judge alike. */
     const char *unlike = !text_equal(older->order_prefix, newer->order_prefix) ? "order_prefix"
+                         : !text_equal(older->site_url, newer->site_url)       ? "site_url"
+                         : !text_equal(older->order_field, newer->order_field) ? "order_field"
                          : older->subscriptions != newer->subscriptions        ? "subscriptions"
                                                                                : NULL;
     if (text_equal(older->scope, newer->scope) && unlike != NULL)

@@ -15,6 +15,7 @@ struct source {
     struct words secrets;
     struct keys keys;
     const char *order_prefix, *public_url; /* may be NULL */
+    const char *site_url, *order_field;    /* may be NULL; applied to the provider */
     const char *account;                   /* of its messages; applied to the provider */
     int64_t window_s;                      /* already applied to the provider's scheme */
     struct words forward;                  /* patterns of the event types that become jobs */

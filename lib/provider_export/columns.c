@@ -38,6 +38,15 @@ static void inherit(struct arena *arena, struct export_layout *layout,
             layout->fields[field] = base->fields[field];
 }
 
+static void inherit_plain(struct arena *arena, struct export_layout *layout,
+                          const struct column_choice *choice) {
+    struct export_layout plain = *choice->plain;
+    const char *order = choice->provider->plain_order;
+    if (order != NULL)
+        columns_parse(arena, &order, &plain.fields[EXPORT_ORDER], &(struct error){0});
+    inherit(arena, layout, &plain);
+}
+
 static struct export_layout flatten(struct arena *arena, const struct column_choice *choice,
                                     const char *name) {
     struct export_layout flat = {0};
@@ -46,7 +55,7 @@ static struct export_layout flatten(struct arena *arena, const struct column_cho
         if (layout != NULL)
             inherit(arena, &flat, layout);
         if (text_equal(name, EXPORT_PLAIN))
-            inherit(arena, &flat, choice->plain);
+            inherit_plain(arena, &flat, choice);
         name = layout ? layout->base : NULL;
     }
     return flat;

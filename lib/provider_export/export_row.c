@@ -1,4 +1,5 @@
 #include "provider_export/export_row.h"
+#include "rules/metadata.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -140,7 +141,10 @@ static bool read_ids(const struct row_reader *reader, struct row_cells cells,
          !read_id(cells, fields[reader->id_is_order ? EXPORT_PAYMENT : EXPORT_ORDER],
                   &row->reference, err)))
         return false;
-    if (row->reference != NULL && patterns_match(layout->provider_orders, row->reference))
+    row->is_foreign = metadata_sites_differ(reader->options.source->site_url,
+                                            row_text(cells, fields[EXPORT_SITE]));
+    if (row->is_foreign ||
+        (row->reference != NULL && patterns_match(layout->provider_orders, row->reference)))
         row->reference = NULL;
     row->payout = without_point(cells.arena, row->payout);
     if (row->fact >= ROW_PAYOUT) {

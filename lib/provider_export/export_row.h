@@ -15,7 +15,8 @@ struct export_row {
     int32_t offset_s; /* of the zone that `at` was moved from */
     int32_t line;
     enum row_fact fact;
-    bool is_folded; /* another row's amount includes this one's */
+    bool is_foreign; /* it names another site than the source */
+    bool is_folded;  /* another row's amount includes this one's */
 };
 
 /* How far a zone's clocks are ahead of UTC when they show `local_s`. */

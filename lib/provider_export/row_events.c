@@ -24,6 +24,7 @@ struct event export_row_event(struct arena *arena, const struct export_row *row,
                                      [FIELD_AMOUNT] = amount,
                                      [FIELD_CURRENCY] = row->currency}};
     event_set_reference(&event, order_prefix, row->reference);
+    event.foreign |= row->is_foreign;
     return event;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/timestamp.h"
+#include "rules/metadata.h"
 #include "rules/names.h"
 #include "signature/verify.h"
 
@@ -115,6 +116,13 @@ static bool read_fields(struct reading reading, const struct subject *subject, s
     event_set_reference(event, reading.order_prefix, reference);
     if (event->foreign)
         event->note = "the reference lacks the order_prefix";
+    if (metadata_sites_differ(reading.site_url,
+                              expression_text(&reading.provider->event_site, subject))) {
+        event->foreign = true;
+        event->fields[FIELD_ORDER] = NULL;
+        event->note = "its metadata names another site than site_url";
+    }
+    expression_id(&fields[FIELD_CHARGE], subject, &event->fields[FIELD_CHARGE], &(struct error){0});
     return read_money(reading.provider, subject, event, err) && read_status(subject, event, err);
 }
 

@@ -35,7 +35,7 @@ struct event {
     const char *held;  /* the hold whose uncaptured rest the provider reports as refunded */
     const char *cause; /* the same in all reviews of a payment that are one matter */
     const char *owner; /* the connected account that it is from */
-    bool foreign;      /* its reference lacks the order_prefix: another shop's */
+    bool foreign;      /* another shop's, by the order_prefix or the site_url */
     /* Only if no rule has tied it to a payment: the provider's ids in it, and the shop's own. */
     struct words names, references;
     struct span forward;                /* its JSON, if the source forwards it; else no data */
@@ -54,6 +54,7 @@ struct reading {
     const char *order_prefix; /* may be NULL */
     struct words forward;     /* patterns of event types */
     bool subscriptions;       /* the [subscription NAME] rules are used */
+    const char *site_url;     /* may be NULL */
 };
 
 /* Never fails and never returns none: what cannot be used is an event with a verdict, under an id

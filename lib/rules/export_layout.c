@@ -17,6 +17,7 @@ const char *const export_field_names[EXPORT_FIELD_COUNT] = {
     [EXPORT_ZONE] = "zone",         [EXPORT_MODE] = "mode",
     [EXPORT_AMOUNT] = "amount",     [EXPORT_REFUNDED] = "refunded",
     [EXPORT_BALANCE] = "balance",   [EXPORT_FEE] = "fee",
+    [EXPORT_SITE] = "site",
 };
 
 const struct row_kind row_kinds[ROW_FACT_COUNT] = {

@@ -17,6 +17,7 @@ enum export_field {
     EXPORT_ID,  /* of the capture, refund, dispute, fee or payout, as the webhooks have it */
     EXPORT_KEY, /* what tells the row from its like, where there is no such id */
     EXPORT_ORDER,
+    EXPORT_SITE,
     EXPORT_CURRENCY,
     EXPORT_BALANCE_CURRENCY,
     EXPORT_PAYOUT,

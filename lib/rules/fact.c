@@ -12,6 +12,7 @@ const struct field_kind field_kinds[FIELD_COUNT] = {
     [FIELD_FROM] = {"from", "sender"},
     [FIELD_TO] = {"to", "recipient"},
     [FIELD_TEXT] = {"text", "text"},
+    [FIELD_CHARGE] = {"charge", "charge_id"},
     [FIELD_SUBSCRIPTION] = {"subscription", "subscription_id"},
     [FIELD_INVOICE] = {"invoice", "invoice_id"},
     [FIELD_CUSTOMER] = {"customer", "customer_id"},
@@ -40,7 +41,7 @@ enum {
 };
 
 const struct fact_kind fact_kinds[FACT_COUNT] = {
-    [FACT_PAID] = {"paid", PAYMENT, PAYEE | MONEY, true, 0},
+    [FACT_PAID] = {"paid", PAYMENT, PAYEE | MONEY | BIT(FIELD_CHARGE), true, 0},
     [FACT_PENDING] = {"pending", PAYMENT, PAYEE, false, 0},
     [FACT_FAILED] = {"failed", PAYMENT, PAYEE, false, 0},
     [FACT_PAID_TOTAL] = {"paid_total", PAYMENT | MONEY, PAYEE, true, BIT(FACT_PAID)},

@@ -16,6 +16,7 @@ enum field {
     FIELD_FROM,
     FIELD_TO,
     FIELD_TEXT,
+    FIELD_CHARGE, /* the provider's other id for a payment */
     /* The rest are read by rules/subscription.c: ids, the plan, times, and a number. */
     FIELD_SUBSCRIPTION,
     FIELD_INVOICE,

@@ -38,6 +38,8 @@ struct provider {
     struct expression event_id, event_type, event_time, event_owner;
     struct conditions is_live, is_test;
     struct words admitted_owners; /* patterns; not from the file, but from the source */
+    struct expression event_site; /* likewise; see rules/metadata.h */
+    const char *plain_order;      /* likewise: the plain export's `order`, or NULL */
 
     bool minor_units, rounds;
     struct {

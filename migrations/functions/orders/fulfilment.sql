@@ -26,5 +26,5 @@ BEGIN
     job.payment_id := payer.payment_id;
     job.amount := payer.amount;
     job.currency := payer.currency;
-    RETURN paidonce.job_members(job, 1);
+    RETURN paidonce.job_members(job, 1) || paidonce.charge_payload(job);
 END $$;

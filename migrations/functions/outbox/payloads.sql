@@ -7,7 +7,9 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_payload jsonb := paidonce.job_members(job, p_attempt) || coalesce(job.data, '{}');
 BEGIN
-    IF job.topic LIKE 'payment.%' THEN
+    IF job.topic = 'order.paid' THEN
+        RETURN v_payload || paidonce.charge_payload(job);
+    ELSIF job.topic LIKE 'payment.%' THEN
         RETURN CASE WHEN job.data->'refund_id' = 'null' THEN v_payload - 'refund_id' ELSE v_payload END || (
             SELECT jsonb_build_object('order_id', paidonce.payment_order(payment), 'account', account) ||
                    CASE WHEN recurrence IS NULL THEN '{}' ELSE paidonce.payment_invoice_payload(payment) END
@@ -32,6 +34,13 @@ LANGUAGE sql STABLE AS $$
         'id', job.id, 'topic', job.topic, 'attempt', p_attempt, 'order_id', job.order_id, 'amount', job.amount::text,
         'currency', job.currency, 'source', job.source, 'event_id', job.event_id, 'payment_id', job.payment_id)
 $$;
+
+-- The provider's other id for the job's payment, if an event has told it by now.
+CREATE OR REPLACE FUNCTION paidonce.charge_payload(job paidonce.outbox_jobs) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT jsonb_build_object('charge_id', charge_id) FROM paidonce.event_log
+                     WHERE subject = job.payment_id AND source = job.source AND charge_id IS NOT NULL LIMIT 1), '{}');
+END $$;
 
 -- What a job about a subscription's payment has besides: the members of a job about its invoice.
 CREATE OR REPLACE FUNCTION paidonce.payment_invoice_payload(payment paidonce.payments) RETURNS jsonb

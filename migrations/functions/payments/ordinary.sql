@@ -7,7 +7,7 @@
 -- A member that is not listed here sends the event the general way.
 CREATE OR REPLACE FUNCTION paidonce.event_is_ordinary(p_event jsonb) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT p_event - '{source,scope,event_id,event_type,occurred_at,owner,payment_id,reference,amount,currency,
-                       covers_least,covers_most}'::text[] = '{"via": "webhook", "facts": ["paid"]}'
+                       covers_least,covers_most,charge_id}'::text[] = '{"via": "webhook", "facts": ["paid"]}'
        AND NOT paidonce.watch_only() AND current_setting('synchronous_commit') <> 'off'
 $$;
 
@@ -46,9 +46,9 @@ BEGIN
                        WHEN payment.payment_id IS NOT NULL THEN 'no_change' ELSE 'unknown_order' END;
 
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision,
-                                    subject, facts, body, forwarded, owner)
+                                    subject, facts, body, forwarded, owner, charge_id)
     VALUES (now(), event.occurred_at, event.event_id, event.scope, event.source, 'webhook', event.event_type,
-            v_decision, event.payment_id, '{paid}', p_body, false, event.owner)
+            v_decision, event.payment_id, '{paid}', p_body, false, event.owner, event.charge_id)
     ON CONFLICT (event_id, scope) DO NOTHING;
     IF NOT FOUND THEN
         RETURN NULL;

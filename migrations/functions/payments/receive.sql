@@ -45,10 +45,11 @@ BEGIN
 
     -- The unique key settles a race between copies. A good guess at the decision saves writing the row twice.
     INSERT INTO paidonce.event_log (received_at, occurred_at, event_id, scope, source, via, event_type, decision, note,
-                                    subject, account, facts, item_id, body_with, body, forwarded, owner)
+                                    subject, account, facts, item_id, body_with, body, forwarded, owner, charge_id)
     VALUES (coalesce(event.received_at, now()), event.occurred_at, event.event_id, event.scope, event.source, event.via,
             event.event_type, paidonce.likely_decision(event, payment), event.note, paidonce.event_subject(event),
-            event.account, event.facts, event.item_id, event.body_with, p_body, event.forward IS NOT NULL, event.owner)
+            event.account, event.facts, event.item_id, event.body_with, p_body, event.forward IS NOT NULL, event.owner,
+            event.charge_id)
     ON CONFLICT (event_id, scope) DO NOTHING RETURNING decision INTO v_likely;
     IF v_likely IS NULL THEN
         RETURN 'again ' || paidonce.event_repeat(event, payment, p_body);
