@@ -121,7 +121,7 @@ bool upload_try(struct visit *visit, struct action action, struct json_object *e
         return false;
     upload_carry(visit);
     describe(action.arena, &run, trial.put_off, effect);
-    json_add_boolean(effect, "is_unfinished", run.events > MOST_AT_ONCE);
+    json_add_boolean(effect, "is_unfinished", run.events > MOST_AT_ONCE || run.skipped_lines);
     return action_log(action, "reconcile", run.source->name, json_member_text(effect, "outcome"),
                       err);
 }

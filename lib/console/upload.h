@@ -6,7 +6,7 @@
 
 enum { UPLOAD_BYTES = 8 * 1024 * 1024 };
 
-/* The first books fees, payouts and the first MOST_AT_ONCE differences; the second any others. */
+/* The first books as much as one transaction should hold, and the second any rest. */
 remedy_step upload_try, upload_finish;
 
 /* Gives the template the file as `file_base64`, for its form to send again. None is kept on the

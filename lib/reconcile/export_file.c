@@ -103,12 +103,16 @@ static bool store_lines(void *user, struct balance_lines lines, size_t rows_done
     struct reconciliation *run = user;
     progress_show("rows read for fees and payouts", (int64_t)rows_done, 0);
     return (run->before_lines == NULL || run->before_lines(run, lines, err)) &&
-           balance_lines_store(run->db, run->source, lines, &run->balance_lines_changed, err);
+           (run->skipped_lines ||
+            balance_lines_store(run->db, run->source, lines, &run->balance_lines_changed, err));
 }
 
 /* It can be cut off and run again. */
 static bool store_fees_and_payouts(struct reconciliation *run, const struct export_list *list,
                                    struct error *err) {
+    enum { ROWS_PER_EVENT = 4 }; /* a line is that much cheaper to store */
+    run->skipped_lines =
+        run->most_events > 0 && (int64_t)list->count > ROWS_PER_EVENT * run->most_events;
     return export_balance_lines(list, store_lines, run, err) &&
            (!list->has_own_payout_ids ||
             db_exec(run->db, "SELECT paidonce.payouts_pair($1)", DB_ARGS(run->source->scope), err));

@@ -24,8 +24,11 @@ struct reconciliation {
     bool (*before_lines)(const struct reconciliation *run, struct balance_lines lines,
                          struct error *err);
     void *user;
-    int64_t most_events; /* of an export's rows that `apply` books; 0 for all */
-    int64_t events;      /* that it has come to, whether it booked them or not */
+    /* For a trial within one transaction: `apply` books that many of an export's rows at most, and
+     * stores no fees of a long one. 0 for no limit. */
+    int64_t most_events;
+    int64_t events;     /* that it has come to, whether it booked them or not */
+    bool skipped_lines; /* whether that limit has kept fees and payouts from being stored */
     int64_t compared, found, booked;
     int64_t balance_lines_changed; /* lines of fees and payouts that were new or changed */
     const char *remark;            /* what had to be assumed, for the operator; or NULL */

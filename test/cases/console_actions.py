@@ -73,6 +73,16 @@ def test_upload_books_more_than_one_transaction_holds_and_says_if_it_breaks_off(
     same((shop.count("ledger"), shop.state("o3")), (505, "paid"), "in the end")
 
 
+def test_fees_of_a_long_upload_are_shown_first_and_stored_afterwards(shop):
+    open_console(shop)
+    export = "balance_transaction_id,created,currency,gross,fee,reporting_category,payment_intent_id\n" + "".join(
+        f"txn_{n},2026-09-21 12:00:00,eur,-0.01,0,fee,\n" for n in range(2001))
+    shown = preview(shop, "reconcile", source="stripe", file=export)
+    assert "fees of 20.01 EUR" in words(shown) and shop.count("fees") == 0, words(shown)
+    assert ": done" in post(shop, hidden(shown))[1]
+    same(shop.sql("SELECT sum(amount) FROM paidonce.fees"), "-20.01", "the fees")
+
+
 def test_form_is_refused_without_its_token_origin_or_reason(shop):
     open_console(shop)
     form, before = hidden(preview(shop, "attach", source="stripe", payment="pi_1", order="o1")), books(shop)

@@ -47,7 +47,10 @@ def get(shop, query, **variables):
 
 
 def post(shop, fields, **variables):
-    body = fields if isinstance(fields, bytes) else urlencode(fields).encode()
+    body = urlencode(fields).encode()
+    if {"file", "file_base64"} & set(fields):
+        body = "".join(f'--x\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n' for name, value in fields.items()).encode() + b"--x--"
+        variables["CONTENT_TYPE"] = "multipart/form-data; boundary=x"
     return ask(shop, "", body, REQUEST_METHOD="POST", CONTENT_LENGTH=str(len(body)), HTTP_HOST="shop.example", HTTPS="on",
                PAIDONCE_CONFIG=str(shop.dir / "console.ini"), **variables)
 
