@@ -13,6 +13,9 @@ CREATE TABLE paidonce.spends (
 -- The source under which they are booked. NULL if none reports debits.
 ALTER TABLE paidonce.installation ADD spend_source text;
 
+-- `paidonce reset` has emptied it at some time.
+ALTER TABLE paidonce.installation ADD was_reset boolean NOT NULL DEFAULT false;
+
 DROP FUNCTION IF EXISTS paidonce.account_write_entry;
 DROP PROCEDURE IF EXISTS paidonce.install_settings;
 

@@ -41,6 +41,16 @@ const char *interview_ask(const struct invocation *call, const char *flag, const
     return text_equal(value, "none") ? NULL : value;
 }
 
+bool interview_again(const struct invocation *call, const char *flag, const struct error *err) {
+    if (!interview_is_live(call) || command_flag(call, flag) != NULL || feof(stdin) ||
+        ferror(stdin))
+        return false;
+    fputs("That does not work: ", stdout);
+    table_print_text(stdout, err->detail);
+    putchar('\n');
+    return true;
+}
+
 bool interview_secret(const struct invocation *call, const char *flag, const char *question,
                       const char **secret, struct error *err) {
     const char *path = command_flag(call, flag);

@@ -15,6 +15,10 @@ const char *interview_answer(const struct invocation *call, const char *flag, co
 const char *interview_ask(const struct invocation *call, const char *flag, const char *question,
                           const char *proposal);
 
+/* After an answer has failed with `err`: says so and returns true, if the person can give another.
+ * That is not so for the value of a flag. */
+bool interview_again(const struct invocation *call, const char *flag, const struct error *err);
+
 /* The content of the file that the flag names ("-" is standard input), else an answer that is not
  * echoed, else NULL. */
 bool interview_secret(const struct invocation *call, const char *flag, const char *question,

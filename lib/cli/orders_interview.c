@@ -75,6 +75,17 @@ static const char *states_like(const struct interview *interview, const char *us
     return found;
 }
 
+/* Whether the state column, if there is one, can hold each of these. */
+static bool check_states(const struct interview *interview, const char *list, struct error *err) {
+    struct arena *arena = interview->call->arena;
+    const char *column = json_member_text(interview->answers, "state_column");
+    struct words states = text_split(arena, list, ",");
+    for (size_t i = 0; column != NULL && i < states.count; i++)
+        if (!survey_try(interview->db, arena, interview->table, column, states.items[i], err))
+            return false;
+    return true;
+}
+
 static struct proposal propose(const struct interview *interview, const char *setting) {
     static const struct {
         const char *setting, *certain, *likely, *otherwise;
@@ -90,11 +101,9 @@ static struct proposal propose(const struct interview *interview, const char *se
         if (text_equal(setting, usual[i].setting)) {
             const char *certain = states_like(interview, usual[i].certain, usual[i].most),
                        *likely = states_like(interview, usual[i].likely, usual[i].most);
-            return (struct proposal){setting,
-                                     certain  ? certain
-                                     : likely ? likely
-                                              : usual[i].otherwise,
-                                     certain != NULL};
+            const char *value = certain ? certain : likely ? likely : usual[i].otherwise;
+            bool fits = value == NULL || check_states(interview, value, &(struct error){0});
+            return (struct proposal){setting, fits ? value : NULL, certain != NULL};
         }
     return survey_proposal(interview->survey, setting);
 }
@@ -115,8 +124,6 @@ static bool answer(const struct interview *interview, const char *text, struct p
 
 static bool learn_states(struct interview *interview, const char *column, struct error *err) {
     struct arena *arena = interview->call->arena;
-    if (!setting_identifier(&(struct settings_context){.arena = arena}, column, &column, err))
-        return FAIL(err, CAUSE_USAGE, "name a column with --state-column");
     if (!survey_states(interview->db, arena, interview->table, column, &interview->states, err))
         return false;
     for (size_t i = 0; i < interview->states.count; i++) {
@@ -130,13 +137,35 @@ static bool learn_states(struct interview *interview, const char *column, struct
 /* What an answer tells about the questions that follow. */
 static bool learn(struct interview *interview, const char *setting, const char *value,
                   struct error *err) {
-    if (interview->survey.title != NULL)
-        return true;
-    if (text_equal(setting, "state_column"))
+    bool is_known = interview->survey.title != NULL;
+    if (text_equal(setting, "state_column") && (!is_known || interview->survey.lacks_states))
         return learn_states(interview, value, err);
-    return !text_equal(setting, "amount_column") ||
+    return is_known || !text_equal(setting, "amount_column") ||
            survey_columns(interview->db, interview->call->arena, interview->table, value,
                           &interview->survey, err);
+}
+
+/* Finds a slip while it can still be mended. The rest shows once the whole mapping is tried. */
+static bool check_answer(const struct interview *interview, const struct question *question,
+                         const char *value, struct error *err) {
+    struct settings_context context = {.arena = interview->call->arena};
+    const char *setting = question->setting;
+    bool ok = true;
+    if (strstr(setting, "_column") != NULL)
+        ok = setting_identifier(&context, value, &value, err) &&
+             survey_try(interview->db, context.arena, interview->table, value, NULL, err);
+    else if (text_equal(question->only_with, "state_column"))
+        ok = check_states(interview, value, err);
+    else if (text_equal(setting, "amount_unit"))
+        ok = setting_minor_unit(&context, value, &(bool){0}, err);
+    else if (text_equal(setting, "currency"))
+        ok = currency_parse(value, (char[CURRENCY_SIZE]){0}) ||
+             FAIL(err, CAUSE_USAGE, "takes a code such as EUR");
+    if (!ok) {
+        error_wrap(err, "--%s", flag_of(context.arena, setting));
+        err->cause = CAUSE_USAGE;
+    }
+    return ok;
 }
 
 static void write_down(const struct interview *interview, const char *setting, const char *value) {
@@ -155,7 +184,8 @@ static bool ask(struct interview *interview, const struct question *question, st
         text = NULL;
         proposal.value = interview->survey.title ? proposal.value : NULL;
     }
-    if (interview->survey.title != NULL && !text_equal(question->setting, "currency"))
+    if (interview->survey.title != NULL && !text_equal(question->setting, "currency") &&
+        !(interview->survey.lacks_states && text_equal(question->only_with, "state_column")))
         text = NULL;
     if (!answer(interview, text, proposal, &value, err))
         return false;
@@ -168,8 +198,11 @@ static bool ask(struct interview *interview, const struct question *question, st
                     question->unless
                         ? ", or --state-column, or use the built-in table with --table none"
                         : "");
+    if (!check_answer(interview, question, value, err) ||
+        !learn(interview, question->setting, value, err))
+        return false;
     write_down(interview, question->setting, value);
-    return learn(interview, question->setting, value, err);
+    return true;
 }
 
 /* Leaves the table NULL for the built-in one. A known shop's recipe is only for its own table. */
@@ -177,6 +210,7 @@ static bool ask_table(struct interview *interview, struct error *err) {
     struct arena *arena = interview->call->arena;
     struct proposal proposal = survey_proposal(interview->survey, "table");
     const char *named, *proposed = "";
+    interview->table = NULL;
     if (!answer(interview, "The table of your orders (none for a built-in one)", proposal, &named,
                 err))
         return false;
@@ -225,13 +259,17 @@ static bool accept_gaps(const struct interview *interview, struct error *err) {
 bool orders_interview(const struct invocation *call, struct db *db, struct json_object *answers,
                       struct error *err) {
     struct interview interview = {.call = call, .db = db, .answers = answers};
-    if (!survey_shop(db, call->arena, &interview.survey, err) || !ask_table(&interview, err))
+    if (!survey_shop(db, call->arena, &interview.survey, err))
         return false;
+    while (!ask_table(&interview, err))
+        if (!interview_again(call, "table", err))
+            return false;
     if (interview.table == NULL)
         return true;
     for (size_t i = 0; i < COUNT(questions); i++)
-        if (!ask(&interview, &questions[i], err))
-            return false;
+        while (!ask(&interview, &questions[i], err))
+            if (!interview_again(call, flag_of(call->arena, questions[i].setting), err))
+                return false;
     json_add_text(answers, "title", interview.survey.title);
     json_add_text(answers, "advice", interview.survey.advice);
     return accept_gaps(&interview, err);

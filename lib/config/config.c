@@ -109,9 +109,9 @@ static bool check_whole(struct config *config, struct ini_file file, enum config
                         struct error *err) {
     config->database.section = section_of(config, file, "database");
     config->orders.section = section_of(config, file, "orders");
-    if (config->database.url == NULL)
-        return INI_FAIL(err, config->database.section, "url",
-                        "is missing; add, for example, url = postgresql://shop@localhost/shop");
+    if (!database_check(&config->database, err) ||
+        !console_check(&config->console, section_of(config, file, "console"), err))
+        return false;
     if (config->http.max_body_bytes > CONFIG_MAX_BODY_BYTES)
         return INI_FAIL(err, section_of(config, file, "http"), "max_body",
                         "is above the limit; set it to 64 MiB or less");
@@ -134,6 +134,7 @@ static bool check_whole(struct config *config, struct ini_file file, enum config
 static void set_defaults(struct config *config, const char *folder) {
     config->database = database_defaults;
     config->orders = orders_defaults;
+    config->console = console_defaults;
     config->outbox = outbox_defaults;
     config->alerts = alerts_defaults;
     config->retention = retention_defaults;

@@ -1,5 +1,7 @@
 #include "config/database.h"
 
+#include "config/environment.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -70,8 +72,18 @@ const struct database_config database_defaults = {.schema = "paidonce"};
 #define AT(member) offsetof(struct database_config, member)
 const struct setting database_settings[] = {
     {"url", setting_text, AT(url), "postgresql://shop@localhost/shop", 0},
+    {"url_env", setting_from_environment, AT(url), "DATABASE_URL", 0},
     {"schema", read_schema, AT(schema), "paidonce", SETTING_KEEPS_QUOTES},
     {"mode", read_mode, AT(test_mode), "live", 0},
     {"auto_migrate", setting_flag, AT(auto_migrate), "yes", 0},
     {0},
 };
+
+bool database_check(const struct database_config *database, struct error *err) {
+    const struct ini_section *section = database->section;
+    if (ini_find(section, "url") != NULL && ini_find(section, "url_env") != NULL)
+        return INI_FAIL(err, section, "url_env", "takes the place of url; keep one");
+    return database->url != NULL ||
+           INI_FAIL(err, section, "url",
+                    "is missing; add, for example, url = postgresql://shop@localhost/shop");
+}

@@ -15,6 +15,9 @@ struct database_config {
 extern const struct database_config database_defaults;
 extern const struct setting database_settings[];
 
+/* That there is one url. */
+bool database_check(const struct database_config *database, struct error *err);
+
 /* "live" or "test". */
 const char *database_mode(const struct database_config *database);
 

@@ -1,6 +1,7 @@
 #include "config/handler.h"
 
 #include "config/database.h"
+#include "config/environment.h"
 #include "config/secret.h"
 #include "config/source.h"
 
@@ -38,6 +39,7 @@ static bool read_command(const struct settings_context *context, const char *val
 static const struct setting settings[] = {
     {"topics", setting_topics, AT(topics), "order.paid", SETTING_REQUIRED},
     {"exec", read_command, AT(argv), "/home/shop/bin/ship --quiet", SETTING_KEEPS_QUOTES},
+    {"env", setting_variable_names, AT(variables), "RAILS_ENV, DATABASE_URL", SETTING_REPEATS},
     {"url", setting_url, AT(url), "https://shop.example/paid", 0},
     {"sql", setting_qualified_name, AT(function), "public.ship", SETTING_KEEPS_QUOTES},
     SECRET_SETTINGS("secret", AT(secrets), SETTING_REPEATS),
@@ -56,6 +58,8 @@ bool handler_read(const struct settings_context *context, const struct ini_secti
     if (handler->timeout_s > HANDLER_MAX_TIMEOUT_S)
         return INI_FAIL(err, section, "timeout", "is above the limit; set it to 24h or less");
     handler->kind = handler->url ? HANDLER_URL : handler->function ? HANDLER_SQL : HANDLER_EXEC;
+    if (handler->kind != HANDLER_EXEC && handler->variables.count > 0)
+        return INI_FAIL(err, section, "env", "only an exec handler has variables; remove it");
     if (handler->kind != HANDLER_URL)
         return handler->secrets.count == 0 ||
                INI_FAIL(err, section, "secret", "only a url handler is signed; remove it");

@@ -14,7 +14,8 @@ struct handler {
     const char *name;
     struct words topics; /* patterns */
     enum handler_kind kind;
-    struct words argv; /* exec: followed by a NULL that is not counted */
+    struct words argv;      /* exec: followed by a NULL that is not counted */
+    struct words variables; /* exec: of the poller's environment, to pass on */
     const char *url;
     struct words secrets;
     struct keys keys;     /* url: as Standard Webhooks takes them */

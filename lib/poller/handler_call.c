@@ -20,18 +20,36 @@ static struct outcome failure(struct arena *arena, const char *status, const str
     return (struct outcome){.status = status, .output = tail_text(arena, span_of(err->detail))};
 }
 
+static void set_variable(struct arena *arena, struct words *environment, const char *name,
+                         const char *value) {
+    const char *start = arena_printf(arena, "%s=", name);
+    for (size_t i = 0; i < environment->count; i++)
+        if (text_after(environment->items[i], start) != NULL)
+            return;
+    if (value != NULL)
+        *ARENA_PUSH(arena, *environment) = arena_printf(arena, "%s%s", start, value);
+}
+
+/* The first value of each stands: the job's own, those that the handler names, the defaults. */
+static const char *const *environment_of(struct arena *arena, const struct handler *handler,
+                                         const struct job *job) {
+    struct words environment = {0}, named = handler->variables;
+    set_variable(arena, &environment, "PAIDONCE_JOB_ID", job->id);
+    set_variable(arena, &environment, "PAIDONCE_TOPIC", job->topic);
+    set_variable(arena, &environment, "PAIDONCE_ATTEMPT", job->attempt);
+    for (size_t i = 0; i < named.count; i++)
+        set_variable(arena, &environment, named.items[i], getenv(named.items[i]));
+    set_variable(arena, &environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
+    set_variable(arena, &environment, "LANG", "C.UTF-8");
+    set_variable(arena, &environment, "HOME", getenv("HOME") ? getenv("HOME") : "/");
+    *ARENA_PUSH(arena, environment) = NULL;
+    return environment.items;
+}
+
 static struct outcome call_program(struct arena *arena, const struct handler *handler,
                                    const struct job *job) {
-    const char *home = getenv("HOME");
-    const char *const environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin",
-                                       "LANG=C.UTF-8",
-                                       arena_printf(arena, "HOME=%s", home ? home : "/"),
-                                       arena_printf(arena, "PAIDONCE_JOB_ID=%s", job->id),
-                                       arena_printf(arena, "PAIDONCE_TOPIC=%s", job->topic),
-                                       arena_printf(arena, "PAIDONCE_ATTEMPT=%s", job->attempt),
-                                       NULL};
     struct program program = {.argv = handler->argv.items,
-                              .environment = environment,
+                              .environment = environment_of(arena, handler, job),
                               .input = span_of(arena_printf(arena, "%s\n", job->payload)),
                               .timeout_ms = handler->timeout_s * 1000,
                               .tail_bytes = TAIL_BYTES};

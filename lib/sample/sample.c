@@ -12,23 +12,40 @@ struct draft {
     struct arena *arena;
     const struct scheme *scheme;
     struct item item;
+    size_t choice;
 };
+
+/* Takes `value`, and returns the member of that name, which is `value` unless there was one. A *
+ * stands for the first element of a list. NULL if the parent can have no such member. */
+static struct json_object *member(struct draft *draft, struct json_object *parent, const char *name,
+                                  struct json_object *value) {
+    bool is_list = json_object_is_type(parent, json_type_array);
+    const char *pointer = arena_printf(draft->arena, "/%s", is_list && *name == '*' ? "0" : name);
+    struct json_object *found = NULL;
+    if (json_pointer_get(parent, pointer, &found) != 0 &&
+        json_pointer_set(&parent, is_list ? "/-" : pointer, value) == 0)
+        return value;
+    json_object_put(value);
+    return found;
+}
 
 /* Takes `value`, and puts it at the pointer unless something is there. */
 static void place(struct draft *draft, struct json_object *base, const char *pointer,
                   struct json_object *value) {
-    struct json_object *found;
-    for (const char *slash = pointer; (slash = strchr(slash + 1, '/')) != NULL;) {
-        const char *parent = arena_copy(draft->arena, pointer, (size_t)(slash - pointer));
-        if (json_pointer_get(base, parent, &found) != 0) {
-            found = json_object_new_object();
-            if (json_pointer_set(&base, parent, found) != 0)
-                json_object_put(found);
-        }
-    }
-    if (json_pointer_get(base, pointer, &found) == 0 ||
-        json_pointer_set(&base, pointer, value) != 0)
+    struct words names = text_split(draft->arena, pointer, "/");
+    for (size_t i = 0; base != NULL && i + 1 < names.count; i++)
+        base = member(draft, base, names.items[i],
+                      text_equal(names.items[i + 1], "*") ? json_object_new_array()
+                                                          : json_object_new_object());
+    if (base != NULL && names.count > 0)
+        member(draft, base, names.items[names.count - 1], value);
+    else
         json_object_put(value);
+}
+
+/* Of several types, or values of a condition, the one that the sample asks for. */
+static const char *chosen(const struct draft *draft, struct words words) {
+    return words.items[draft->choice < words.count ? draft->choice : words.count - 1];
 }
 
 static void put(struct draft *draft, const char *pointer, const char *text) {
@@ -59,7 +76,7 @@ static void put_conditions(struct draft *draft, struct conditions conditions, co
     for (size_t i = 0; i < conditions.count; i++) {
         const struct condition *condition = &conditions.items[i];
         if (condition->comparison == COMPARE_IS)
-            put(draft, condition->pointer, condition->values.items[0]);
+            put(draft, condition->pointer, chosen(draft, condition->values));
         else if (condition->comparison == COMPARE_EXISTS)
             put(draft, condition->pointer, id);
     }
@@ -102,10 +119,11 @@ static bool put_rule(struct draft *draft, const struct provider *provider, const
     if (rule == NULL)
         return true;
     if (rule->types.count > 0)
-        put_type(draft, &provider->event_type, rule->types.items[0]);
+        put_type(draft, &provider->event_type, chosen(draft, rule->types));
     if (!put_fields(draft, provider, rule, sample, err))
         return false;
     put_conditions(draft, rule->conditions, sample->id);
+    put_conditions(draft, rule->where, sample->id);
     if (sample->is_first)
         put_conditions(draft, rule->first, sample->id);
     else
@@ -140,7 +158,7 @@ static bool fill_draft(struct draft *draft, struct reading reading, const struct
     put_expression(draft, &provider->event_time, time, time);
     put_expression(draft, &provider->event_id, sample->id, sample->id);
     put_conditions(draft, reading.test_mode ? provider->is_test : provider->is_live, sample->id);
-    if (draft->scheme->timestamp_field != NULL)
+    if (draft->scheme != NULL && draft->scheme->timestamp_field != NULL)
         place(draft, scheme_part(draft->scheme, PART_BODY) ? draft->item.root : draft->item.object,
               draft->scheme->timestamp_field, json_object_new_string(now));
     return true;
@@ -227,11 +245,13 @@ bool sample_make(struct arena *arena, struct reading reading, struct keys keys,
                  const struct sample *sample, struct signed_message *request, struct error *err) {
     const struct provider *provider = reading.provider;
     const struct notice_rule *notice = sample->notice;
-    bool is_signed = notice == NULL || !notice->is_unsigned;
+    bool is_signed = !sample->is_unsigned && (notice == NULL || !notice->is_unsigned);
     if (is_signed && provider->schemes.count == 0)
         return FAIL(err, CAUSE_CONFIG, "provider %s has no [notice] with an id", provider->name);
     enum body_format format = notice ? notice->format : provider->format;
-    struct draft draft = {.arena = arena, .scheme = is_signed ? sample_scheme(provider) : NULL};
+    struct draft draft = {.arena = arena,
+                          .choice = sample->choice,
+                          .scheme = is_signed ? sample_scheme(provider) : NULL};
     open_draft(&draft, notice ? (struct batch){0} : provider->batch);
     struct signed_message message = {
         .url = request->url, .query = request->query, .item = &draft.item};

@@ -11,10 +11,17 @@ struct sample {
     const struct notice_rule *notice; /* if set, the sample is only such a notice */
     const char *id;                   /* for the event id and every other id that is not given */
     const char *fields[FIELD_COUNT];  /* as in struct event */
-    const struct rule *added;         /* a [subscription] rule to satisfy too, or NULL */
+    const struct rule *added;         /* a further rule to satisfy, or NULL */
     bool is_first;                    /* what the `first` of either is to say */
     int64_t now, occurred_at;         /* the latter is 0 for now */
+    size_t choice; /* where the rule allows several types or values: which, from 0 */
     bool is_wrongly_signed;
+    bool is_unsigned; /* only the body is wanted */
+};
+
+struct samples {
+    struct sample *items;
+    size_t count;
 };
 
 /* The scheme that samples are signed by: the first that asks for no further header. May be NULL. */

@@ -7,11 +7,6 @@
 enum { LIFE_STEPS = 5 };
 extern const char *const life_steps[LIFE_STEPS];
 
-struct samples {
-    struct sample *items;
-    size_t count;
-};
-
 /* From the start of today up to and with the step of that name. `model` has the subscription's id,
  * its reference as the order, the price and the time. What the provider's rules cannot say is left
  * out. */

@@ -35,9 +35,13 @@ static bool try_known(struct db *db, struct arena *arena, const struct embedded_
     }
     survey->title = ini_find(shop, "title")->value;
     survey->advice = ini_find(shop, "advice")->value;
-    for (size_t i = 0; i < orders->entries.count; i++)
-        *ARENA_PUSH(arena, *survey) =
-            (struct proposal){orders->entries.items[i].key, orders->entries.items[i].value, true};
+    for (size_t i = 0; i < orders->entries.count; i++) {
+        const struct ini_entry *entry = &orders->entries.items[i];
+        if (text_to_count(span_of(entry->value), &(int64_t){0}))
+            survey->lacks_states = true;
+        else
+            *ARENA_PUSH(arena, *survey) = (struct proposal){entry->key, entry->value, true};
+    }
     return true;
 }
 
@@ -101,6 +105,16 @@ bool survey_states(struct db *db, struct arena *arena, const char *table, const 
         *ARENA_PUSH(arena, *states) = arena_text(arena, rows_at(rows, i, 0));
     rows_free(rows);
     return true;
+}
+
+bool survey_try(struct db *db, struct arena *arena, const char *table, const char *column,
+                const char *value, struct error *err) {
+    return value
+               ? db_exec(db,
+                         arena_printf(arena, "SELECT FROM %s WHERE %s = $1 LIMIT 0", table, column),
+                         DB_ARGS(value), err)
+               : db_exec(db, arena_printf(arena, "SELECT %s FROM %s LIMIT 0", column, table),
+                         DB_NO_ARGS, err);
 }
 
 struct rows *survey_preview(const struct config *config, struct error *err) {

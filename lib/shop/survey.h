@@ -12,6 +12,7 @@ struct proposal {
 
 struct survey {
     const char *title, *advice; /* of a known shop; else NULL */
+    bool lacks_states;          /* that shop's are numbers, which only its own code explains */
     struct proposal *items;
     size_t count;
 };
@@ -33,6 +34,10 @@ bool survey_columns(struct db *db, struct arena *arena, const char *table,
 /* The values that the state column can or does hold. Both names are SQL identifiers. */
 bool survey_states(struct db *db, struct arena *arena, const char *table, const char *column,
                    struct words *states, struct error *err);
+
+/* Fails unless the table has the column, and that can hold `value`, which may be NULL. */
+bool survey_try(struct db *db, struct arena *arena, const char *table, const char *column,
+                const char *value, struct error *err);
 
 /* What the configuration's mapping makes of a few real orders, for rows_free. A mapping that does
  * not fit the table is a located CAUSE_CONFIG. */

@@ -1,6 +1,7 @@
 #include "store/db.h"
 
 #include "base/clock.h"
+#include "config/database_url.h"
 #include "store/connect.h"
 #include "store/schema.h"
 
@@ -34,12 +35,13 @@ struct db *db_open(const struct database_config *config, struct error *err) {
     struct db *db = memory_must(calloc(1, sizeof *db));
     db->config = config;
     db->timeout_ms = DB_TIMEOUT_MS;
-    if (servers_parse(&db->arena, config->url, &db->servers))
+    if (servers_parse(&db->arena, database_url_for_libpq(&db->arena, config->url), &db->servers))
         return db;
-    error_set(err, CAUSE_CONFIG,
-              "is not a PostgreSQL URL; write postgresql://user:password@host/database, with any "
-              "@, /, %% or space in the password percent-encoded");
-    ini_locate(err, config->section, "url");
+    error_set(
+        err, CAUSE_CONFIG,
+        "is not a PostgreSQL URL; write postgresql://user:password@host/database, with any "
+        "@, /, %% or space in the password percent-encoded, and after a ? only libpq's parameters");
+    ini_locate(err, config->section, ini_find(config->section, "url_env") ? "url_env" : "url");
     db_close(db);
     return NULL;
 }

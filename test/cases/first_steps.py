@@ -1,13 +1,16 @@
 """`init`, and the quick start."""
+import json
 import os
 import pty
 import re
+import select
 import signal
 import subprocess
 from pathlib import Path
 
 from rig import BUILD, RELEASE_BUILD, ROOT, free_port, listening, same, wait_until
 from senders import SECRETS, session
+from serving import serving
 
 SHOP = '''CREATE TYPE phase AS ENUM ('NEW', 'FAILED', 'PAID', 'SHIPPED', 'REFUNDED');
           CREATE TABLE order_items (id int, state text); CREATE TABLE customers (id int, status text);
@@ -46,21 +49,52 @@ def test_init_leaves_nothing_behind_a_bad_answer(shop):
     assert f"export PAIDONCE_CONFIG='{shop.dir}/other.ini'" in told and "built-in" in told and "put the webhook's secret" in told, told
 
 
-def test_init_asks_on_a_terminal_and_hides_the_secret(shop):
-    url = _new_database(shop)
-    shop.sql(SHOP)
+def _interview(shop, answers):
+    """Gives each question that holds a key the next of its answers, and takes every other proposal. Returns the screen."""
     ours, theirs = pty.openpty()
     init = subprocess.Popen([BUILD / "paidonce", "init"], env=shop.env, stdin=theirs, stdout=theirs)
-    answers, seen = {"The database": url, "may be paid": "NEW", "The provider": "paddle", "secret": "hunter2"}, ""
+    seen = ""
     while "Subscribe" not in seen:
+        assert select.select([ours], [], [], 30)[0], seen
         seen += os.read(ours, 4096).decode()
         if seen.endswith("]: "):
-            os.write(ours, next((answer for asked, answer in answers.items() if asked in seen.splitlines()[-1]), "").encode() + b"\n")
-    same(init.wait(10), 0, "status")
+            os.write(ours, next((left.pop(0) for asked, left in answers.items() if asked in seen.splitlines()[-1]), "").encode() + b"\n")
+    same((init.wait(10), [left for left in answers.values() if left]), (0, []), "status, and answers that were not asked for")
     os.close(ours)
     os.close(theirs)
+    return seen
+
+
+def test_init_asks_again_after_a_slip_and_hides_the_secret(shop):
+    url = _new_database(shop)
+    shop.sql(SHOP)
+    seen = _interview(shop, {"The database": [url.replace("/shop", "/absent").replace("/absent@", "/shop@"), url], "The mode": ["both", "live"],
+                             "The table": ["ordres", ""], "its total": ["totl", ""], "may be paid": ["NEW, FRESH", "NEW"],
+                             "The provider": ["padle", "paddle"], "secret": ["hunter2"]})
     text = shop.config.read_text()
-    assert "hunter2" not in seen and "SHIPPED" in seen and "secret = hunter2\n" in text and "payable = NEW\n" in text, seen
+    assert "hunter2" not in seen and "SHIPPED" in seen and seen.count("That does not work") == 6, seen
+    assert all(f"\n{line}\n" in text for line in ("secret = hunter2", "payable = NEW", "mode = live", "amount_column = total_cents")), text
+
+
+def test_newcomer_gets_from_init_and_serve_to_a_fulfilled_order(shop):
+    shop.env["DATABASE_URL"] = _new_database(shop) + "&schema=public"
+    shop.sql(SHOP)
+    told = _interview(shop, {"fulfils": ["ship", f"/usr/bin/tee {shop.dir}/shipped"]})
+    assert "paidonce serve" in told and "\nurl_env = DATABASE_URL\n" in shop.config.read_text(), told
+    with serving(shop):
+        shop.cli("send", "stripe", f"http://127.0.0.1:{shop.port}/hooks/stripe", "--order", "7")
+        wait_until(lambda: shop.count("outbox", "state = 'done'"), "the fulfilment")
+    same((shop.sql('SELECT "Status" FROM "Orders"'), json.loads((shop.dir / "shipped").read_text())["order_id"]), ("PAID", "7"), "order and job")
+
+
+def test_init_guesses_no_number_of_an_enum(shop):
+    for schema in ((ROOT / "test/data/shops/rails.sql").read_text(), "CREATE TABLE orders (id int, status int, total numeric, currency text)"):
+        init = ("init", "--database", _new_database(shop))
+        shop.sql(schema)
+        assert "give it with --paid" in shop.cli(*init, expect=2) and "give it with --payable" in shop.cli(*init, "--paid", "7", expect=2)
+        shop.cli(*init, "--paid", "7", "--payable", "5")
+        same(re.findall("^(?:paid|payable|refunded) = .*", shop.config.read_text(), re.M), ["paid = 7", "payable = 5"], "states")
+        shop.config.unlink()
 
 
 def test_quick_start_serves_keeps_its_data_and_leaves_no_process(shop):

@@ -1,6 +1,8 @@
+#include "base/encoding.h"
 #include "base/file.h"
 #include "cli/interview.h"
 #include "cli/orders_interview.h"
+#include "config/environment.h"
 #include "config/locate.h"
 #include "report/table.h"
 #include "report/template.h"
@@ -13,30 +15,91 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The answer $NAME stands for the URL in that variable, which then stays out of the file. */
+static bool ask_url(const struct invocation *call, const char **url, const char **variable,
+                    struct error *err) {
+    *variable = command_flag(call, "database-env");
+    if (command_flag(call, "database-file") != NULL) {
+        if (!interview_secret(call, "database-file", "", url, err))
+            return false;
+    } else if (*variable == NULL) {
+        *url = interview_ask(
+            call, "database", "The database, as postgresql://user:password@host/name",
+            interview_is_live(call) && getenv("DATABASE_URL") ? "$DATABASE_URL" : NULL);
+        *variable = *url ? text_after(*url, "$") : NULL;
+    }
+    if (*variable != NULL)
+        return setting_from_environment(&(struct settings_context){.arena = call->arena}, *variable,
+                                        url, err);
+    return *url != NULL ||
+           FAIL(err, CAUSE_USAGE,
+                "name the database with --database, --database-file or --database-env");
+}
+
+/* Fills `database`, and returns a connection that works and borrows it; or NULL. */
+static struct db *open_database(const struct invocation *call, struct database_config *database,
+                                struct json_object *answers, struct error *err) {
+    const char *variable;
+    struct db *db = ask_url(call, &database->url, &variable, err) ? db_open(database, err) : NULL;
+    if (db == NULL)
+        return NULL;
+    db_skip_handshake(db);
+    if (!db_exec(db, "SELECT", DB_NO_ARGS, err)) {
+        db_close(db);
+        return NULL;
+    }
+    json_add_text(answers, variable ? "url_env" : "url", variable ? variable : database->url);
+    return db;
+}
+
+/* A person is led to test mode, which is where the guide goes on. Scripts keep live. */
+static bool ask_mode(const struct invocation *call, struct json_object *answers,
+                     struct error *err) {
+    const char *mode = interview_answer(
+        call, "mode",
+        "The mode: test, in which made-up payments pay this database's orders, or live",
+        interview_is_live(call) ? "test" : "live");
+    mode = text_lowered(call->arena, span_of(mode));
+    if (!text_equal(mode, "test") && !text_equal(mode, "live"))
+        return FAIL(err, CAUSE_USAGE, "the mode is test or live; nothing was written");
+    json_add_text(answers, "mode", mode);
+    json_add_boolean(answers, "is_test", text_equal(mode, "test"));
+    return true;
+}
+
+typedef bool question(const struct invocation *call, struct json_object *answers,
+                      struct error *err);
+
+/* Asks until the answer is good, if a person gives it. */
+static bool insist(question *ask, const char *flag, const struct invocation *call,
+                   struct json_object *answers, struct error *err) {
+    while (!ask(call, answers, err))
+        if (!interview_again(call, flag, err))
+            return false;
+    return true;
+}
+
 static bool ask_database(const struct invocation *call, struct json_object *answers,
                          struct error *err) {
-    const char *url;
-    if (command_flag(call, "database-file") == NULL)
-        url = interview_ask(call, "database",
-                            "The database, as postgresql://user:password@host/name", NULL);
-    else if (!interview_secret(call, "database-file", "", &url, err))
-        return false;
-    if (url == NULL)
-        return FAIL(err, CAUSE_USAGE, "name the database with --database or --database-file");
-    json_add_text(answers, "url", url);
-    json_add_text(
-        answers, "mode",
-        interview_ask(call, "mode", "Is this installation for live or for test payments", "live"));
-
+    const char *flag = command_flag(call, "database-file")  ? "database-file"
+                       : command_flag(call, "database-env") ? "database-env"
+                                                            : "database";
     struct database_config database = database_defaults;
-    database.url = url;
     database.section = &(struct ini_section){.path = "--database", .kind = "database", .line = 1};
-    struct db *db = db_open(&database, err);
-    if (db != NULL)
-        db_skip_handshake(db);
-    bool ok = db != NULL && orders_interview(call, db, answers, err);
+    struct db *db;
+    while ((db = open_database(call, &database, answers, err)) == NULL)
+        if (!interview_again(call, flag, err))
+            return false;
+    bool ok =
+        insist(ask_mode, "mode", call, answers, err) && orders_interview(call, db, answers, err);
     db_close(db);
     return ok;
+}
+
+/* What only real payments need is not asked for in test mode, though its flag is taken. */
+static const char *ask_if_live(const struct invocation *call, struct json_object *answers,
+                               const char *flag, const char *text) {
+    return interview_ask(call, flag, json_member_integer(answers, "is_test") ? NULL : text, NULL);
 }
 
 /* The types in the rules are the provider's own only if it signs bodies. */
@@ -59,6 +122,19 @@ static void list_events(const struct invocation *call, const struct provider *pr
                               *ARENA_PUSH(call->arena, types) = rule->types.items[i]);
 }
 
+/* In test mode, one that lets `send` play the provider until the real one is at hand; else NULL. */
+static const char *made_up_secret(const struct invocation *call, const struct provider *provider,
+                                  struct json_object *answers) {
+    const char *secret = random_hex(call->arena);
+    struct keys keys = {0};
+    bool fits = json_member_integer(answers, "is_test") && provider->schemes.count > 0 &&
+                !notice_rules_take_unsigned(provider->notices) &&
+                keys_add(call->arena, provider->schemes.items, secret, &keys, &(struct error){0}) &&
+                keys_can_sign(keys);
+    json_add_boolean(answers, "secret_is_made_up", fits);
+    return fits ? secret : NULL;
+}
+
 /* A source needs a secret unless its provider sends unsigned notices, and an api_key unless whole
  * bodies are signed for it. What it needs and is not given is left for the owner to add. */
 static bool ask_keys(const struct invocation *call, const struct provider *provider,
@@ -74,6 +150,7 @@ static bool ask_keys(const struct invocation *call, const struct provider *provi
          !interview_secret(call, "api-key-file", "The API's key, if you have it already", &api_key,
                            err)))
         return false;
+    secret = secret ? secret : made_up_secret(call, provider, answers);
     json_add_text(answers, "secret", secret);
     json_add_text(answers, "secret_name", provider->secret_name);
     json_add_text(answers, "api_key", api_key);
@@ -86,20 +163,26 @@ static bool ask_keys(const struct invocation *call, const struct provider *provi
     return true;
 }
 
-static bool ask_source(const struct invocation *call, struct json_object *answers,
-                       struct error *err) {
+static bool ask_provider(const struct invocation *call, struct json_object *answers,
+                         struct error *err) {
     const char *name =
         interview_ask(call, "provider", "The provider (see `paidonce providers`)", "stripe");
     const struct embedded_file *file = name ? provider_builtin(name) : NULL;
-    struct provider provider;
     if (file == NULL)
         return FAIL(err, CAUSE_USAGE, "--provider takes one that `paidonce providers` lists");
+    json_add_text(answers, "provider", file->name);
+    return true;
+}
+
+static bool ask_source(const struct invocation *call, struct json_object *answers,
+                       struct error *err) {
+    const struct embedded_file *file = provider_builtin(json_member_text(answers, "provider"));
+    struct provider provider;
     if (!provider_parse_builtin(call->arena, file, &provider, err))
         return false;
     const char *source = command_flag(call, "source") ? command_flag(call, "source") : file->name;
-    const char *base = interview_ask(
-        call, "url", "The public URL of the responder, as https://shop.example/hooks", NULL);
-    json_add_text(answers, "provider", file->name);
+    const char *base = ask_if_live(
+        call, answers, "url", "The public URL of the responder, as https://shop.example/hooks");
     json_add_text(answers, "source", source);
     json_add_text(answers, "setup", provider.setup);
     if (base != NULL)
@@ -111,12 +194,22 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
     return ask_keys(call, &provider, answers, err);
 }
 
+static bool ask_handler(const struct invocation *call, struct json_object *answers,
+                        struct error *err) {
+    const char *command = interview_ask(
+        call, "exec", "The command that fulfils a paid order, as /home/shop/bin/ship", NULL);
+    if (command != NULL && command[strspn(command, "\"'")] != '/')
+        return FAIL(err, CAUSE_USAGE, "--exec must start with the program's absolute path");
+    json_add_text(answers, "exec", command);
+    return true;
+}
+
 static void ask_alerts(const struct invocation *call, struct json_object *answers) {
     char *program = realpath("/proc/self/exe", NULL);
     json_add_text(answers, "program", program ? program : "/usr/bin/paidonce");
     free(program);
     json_add_text(answers, "alert_mail",
-                  interview_ask(call, "alert-mail", "The address to mail alerts to", NULL));
+                  ask_if_live(call, answers, "alert-mail", "The address to mail alerts to"));
 }
 
 static bool write_file(const char *path, struct json_object *answers, struct error *err) {
@@ -175,7 +268,9 @@ static bool run(struct invocation *call, struct error *err) {
                     path);
     struct json_object *answers = memory_must(json_object_new_object());
     json_add_text(answers, "spool", command_flag(call, "spool"));
-    bool ok = ask_database(call, answers, err) && ask_source(call, answers, err);
+    bool ok = ask_database(call, answers, err) &&
+              insist(ask_provider, "provider", call, answers, err) &&
+              ask_source(call, answers, err) && insist(ask_handler, "exec", call, answers, err);
     if (ok)
         ask_alerts(call, answers);
     ok = ok && write_file(path, answers, err) && confirm_file(call, path, answers, err);
@@ -188,12 +283,14 @@ static bool run(struct invocation *call, struct error *err) {
 static const struct flag flags[] = {
     {"database", "URL", "without a password, which others could see here"},
     {"database-file", "FILE", "or a file that holds the URL; - is standard input"},
-    {"mode", "MODE", "live (the default) or test"},
+    {"database-env", "NAME", "or a variable that holds it, such as DATABASE_URL"},
+    {"mode", "MODE", "test or live (test is proposed on a terminal; else the default is live)"},
     {"provider", "NAME", "a built-in one (default stripe)"},
     {"source", "NAME", "the last segment of its URL (default: the provider's name)"},
     {"secret-file", "FILE", "that holds the webhook's secret; - is standard input"},
     {"api-key-file", "FILE", "likewise, the key of the provider's API"},
     {"url", "URL", "where the responder is served, such as https://shop.example/hooks"},
+    {"exec", "COMMAND", "that fulfils a paid order"},
     {"alert-mail", "ADDRESS", "to which alerts are mailed"},
     {"spool", "FOLDER", "(default: paidonce-spool beside the configuration)"},
     {"table", "NAME", "of the orders; none for the built-in one"},

@@ -3,6 +3,10 @@
 -- For `migrate`: records the mode, binds the orders table and renews the grants.
 CREATE OR REPLACE PROCEDURE paidonce.install(p_mode text, p_orders jsonb) LANGUAGE plpgsql AS $$
 BEGIN
+    CALL paidonce.first_rows_ensure();
+    IF p_mode = 'live' THEN
+        CALL paidonce.go_live_if_empty();
+    END IF;
     INSERT INTO paidonce.marks (name, at)
     SELECT 'orders_unreviewed', now() FROM paidonce.installation WHERE orders ? 'watch_only'
     ON CONFLICT (name) DO UPDATE SET at = now();
@@ -10,8 +14,10 @@ BEGIN
     ON CONFLICT (only_row) DO UPDATE SET orders = p_orders WHERE i.mode = p_mode;
     IF NOT FOUND THEN
         RAISE 'this schema was installed in the other mode, and keeps it so that test and real money never mix; '
-              'give % mode a database of its own, or a schema and an orders table of its own',
-            p_mode USING ERRCODE = 'PO003', TABLE = 'database', COLUMN = 'mode';
+              'give % mode a database of its own, or a schema and an orders table of its own%',
+            p_mode, CASE p_mode WHEN 'live' THEN ', or first empty this one with `paidonce reset` in test mode'
+                                ELSE '' END
+            USING ERRCODE = 'PO003', TABLE = 'database', COLUMN = 'mode';
     END IF;
 
     IF p_orders->>'table' IS NULL AND to_regclass('paidonce.orders') IS NULL THEN

@@ -1,0 +1,2 @@
+EMBEDDED += lighttpd_settings
+lighttpd_settings := $(sort $(wildcard lib/cli/lighttpd/*.conf))
