@@ -272,5 +272,7 @@ bool orders_interview(const struct invocation *call, struct db *db, struct json_
                 return false;
     json_add_text(answers, "title", interview.survey.title);
     json_add_text(answers, "advice", interview.survey.advice);
+    json_add_text(answers, "plugin_provider", interview.survey.provider);
+    json_add_text(answers, "plugin_order_field", interview.survey.order_field);
     return accept_gaps(&interview, err);
 }

@@ -18,7 +18,7 @@ struct proposal survey_proposal(struct survey survey, const char *setting) {
     return (struct proposal){.setting = setting};
 }
 
-/* A file of known/ has a [shop] section, and then the [orders] section to write. */
+/* A file of known/ has a [shop] section, the [orders] section to write, and perhaps a [source]. */
 static bool try_known(struct db *db, struct arena *arena, const struct embedded_file *file,
                       struct survey *survey, struct error *err) {
     struct ini_file ini;
@@ -32,6 +32,10 @@ static bool try_known(struct db *db, struct arena *arena, const struct embedded_
                               : "t";
         if (!text_equal(has, "t"))
             return has != NULL;
+    }
+    if (ini.count > 2) {
+        survey->provider = ini_find(&ini.items[2], "provider")->value;
+        survey->order_field = ini_find(&ini.items[2], "order_field")->value;
     }
     survey->title = ini_find(shop, "title")->value;
     survey->advice = ini_find(shop, "advice")->value;

@@ -15,6 +15,7 @@ struct survey {
     bool lacks_states;          /* that shop's are numbers, which only its own code explains */
     struct proposal *items;
     size_t count;
+    const char *provider, *order_field; /* its plugin's, if the key is not the usual; else NULL */
 };
 
 /* The setting's proposal, whose value is NULL if there is none. */

@@ -5,7 +5,7 @@ WITH columns AS (
            lower(regexp_replace(attname, '[^[:alnum:]]', '', 'g')) AS plain,
            atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) OR
                format_type(atttypid, atttypmod) LIKE 'numeric(%,0)' AS is_whole,
-           CASE WHEN atttypid = 'timestamp'::regtype THEN $$ AT TIME ZONE 'UTC'$$ ELSE '' END AS zone,
+           CASE WHEN atttypid = 'timestamp'::regtype THEN $$ AT TIME ZONE 'Etc/UTC'$$ ELSE '' END AS zone,
            EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND indnkeyatts = 1
                                           AND indkey[0] = attnum) AS is_key
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid

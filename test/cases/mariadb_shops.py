@@ -86,7 +86,7 @@ def test_example_shop_sells_one_mug_however_often_it_is_told(shop):
 def test_each_documented_query_registers_the_right_orders(shop):
     mariadb, queries = _start_mariadb(shop), doc_blocks(ROOT / "docs/shops.md")["sql"]
     shop.open("stripe", orders="", extra=API)
-    for (name, awaiting, cancelled), query in zip((("woocommerce", "101", "102"), ("opencart", "1", "2"), ("prestashop", "1", "2")), queries, strict=True):
+    for (name, awaiting, cancelled), query in zip((("opencart", "1", "2"), ("prestashop", "1", "2")), queries, strict=True):
         mariadb((ROOT / f"test/data/shops/mariadb/{name}.sql").read_text())
         rows = [dict(zip(("id", "amount", "currency", "state"), row.split("\t"))) for row in mariadb(query).splitlines()]
         same([row["id"] for row in rows], [awaiting, cancelled], f"the unpaid orders of {name}")

@@ -35,7 +35,7 @@ set_paid = paid_at = payment.time, note = concat_ws(' ', payment.id, payment.amo
 
 def _init(shop, schema, *flags, expect=0):
     shop.database = shop.postgres.new_database()
-    shop.sql(f"ALTER DATABASE {shop.database} SET timezone = '<+03>-3'; {schema}")
+    shop.sql(f"ALTER DATABASE {shop.database} SET timezone = 'UTC+3'; {schema}")
     shop.config.unlink(missing_ok=True)
     return shop.cli("init", "--yes", "--database", shop.postgres.url(shop.database), "--secret-file", "-", *flags,
                     stdin=SECRETS["stripe"].encode(), expect=expect)
@@ -56,7 +56,9 @@ def test_each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
         assert re.search(rf"{orders[0]} .* 49.90 +EUR +would pay it", told) and told.count("would pay it") == 1 and "WARNING" not in told, told
         shop.cli("migrate")
         assert "orders_" not in "".join(re.findall("^(?!ok).*", shop.cli("check"), re.M)), name
-        same([shop.send(intent(f"pi_{n}", order, 4990)) for n, order in enumerate(orders)] + [shop.send(intent("pi_3", orders[0], 50))],
+        key = "orderCode" if name == "vendure" else "order_id"
+        same([shop.send(intent(f"pi_{n}", None, amount, metadata={key: order}))
+              for n, (order, amount) in enumerate(zip(orders + orders[:1], (4990, 4990, 4990, 50)))],
              ["applied", "not_payable", "already_paid", "amount_mismatch"], name)
         same(shop.sql("SELECT order_id, amount FROM paidonce.outbox"), f"{orders[0]}|49.90", f"jobs of {name}")
         for event, place in ((refund("pi_3", "a", 50), 1), (refund("pi_0", "a", 4990), 2)):
@@ -66,6 +68,19 @@ def test_each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
         shop.send(refund("pi_0", "a", 4990, "failed", "failed"))
         same(shop.count("outbox", "topic = 'order.paid' AND state = 'pending'"), 1, f"the job of {name}, once the refund has failed")
         shop.cli("audit")
+
+
+def test_vendure_cart_in_yen_is_paid_and_a_delivered_order_stays_paid(shop):
+    cart, _, delivered = SHOPS["vendure"][0]
+    shop.open()
+    _init(shop, (ROOT / "test/data/shops/vendure.sql").read_text() + f"""
+        UPDATE "order" SET state = 'AddingItems', "currencyCode" = 'JPY', "subTotalWithTax" = 450000, "shippingWithTax" = 49000 WHERE code = '{cart}';
+        UPDATE "order" SET state = 'Delivered' WHERE code = '{delivered}'""")
+    shop.cli("migrate")
+    same([shop.send(intent("pi_1", None, 4990, currency="jpy", metadata={"orderCode": cart})),
+          shop.send(intent("pi_2", None, 4990, metadata={"orderCode": delivered}))], ["applied", "already_paid"], "decisions")
+    _init(shop, (ROOT / "test/data/shops/vendure.sql").read_text(), "--provider", "paddle")
+    assert "order_field" not in shop.config.read_text(), "the key of the Stripe plugin was given to another provider"
 
 
 def test_init_refuses_to_guess(shop):
@@ -90,6 +105,7 @@ def test_init_refuses_to_guess(shop):
 
 
 def test_init_reads_timestamps_and_shows_real_rows(shop):
+    shop.open()
     told = _init(shop, """CREATE TABLE purchases (id int PRIMARY KEY, total_cents int, currency text, paid_at timestamp, canceled_at date, deleted_at date);
         INSERT INTO purchases VALUES (1, 500, 'jpy', NULL, NULL, NULL), (2, 1, 'eur', now(), NULL, NULL), (3, 1, 'eur', NULL, now(), NULL),
                                      (0, 1, 'eur', NULL, NULL, now())""")
@@ -97,6 +113,9 @@ def test_init_reads_timestamps_and_shows_real_rows(shop):
          [("1", "pending", "500", "would pay it"), ("3", "closed", "0.01", "would be flagged: it is not payable"),
           ("2", "paid", "0.01", "would be flagged: it is paid")], told)
     same(shop.sql("SELECT count(*) FROM pg_proc WHERE proname LIKE 'orders%'"), "0", "functions left behind")
+    shop.cli("migrate")
+    shop.send(intent("pi_1", "1", 500, currency="jpy"))
+    same(shop.sql("SELECT paid_at FROM purchases WHERE id = 1"), "2026-09-21 14:13:20", "the time, in UTC")
 
 
 def test_mapping_without_an_amount_is_warned_of(shop):
@@ -185,9 +204,13 @@ def test_documented_on_paid_writes_the_payment_row(shop):
     blocks = doc_blocks(ROOT / "docs/orders.md")
     shop.open("stripe", table=(ROOT / "test/data/shops/evershop.sql").read_text() + blocks["sql"][0], orders=blocks["ini"][-1])
     shop.cli("check")
-    shop.send(intent("pi_1", SHOPS["evershop"][0][0], 4990))
+    parcel, download, _ = SHOPS["evershop"][0]
+    shop.sql(f"""UPDATE "order" SET status = 'processing', payment_status = 'pending', shipment_status = 'delivered' WHERE uuid = '{download}'""")
+    shop.send(intent("pi_1", parcel, 4990))
+    shop.send(intent("pi_2", download, 4990))
     same(shop.sql('''SELECT status, payment_status, amount FROM "order" JOIN payment_transaction ON payment_transaction_order_id = order_id
-                     WHERE transaction_id = 'pi_1\''''), "processing|stripe_captured|49.9000", "the rows")
+                     WHERE transaction_id IN ('pi_1', 'pi_2') ORDER BY transaction_id''').split(),
+         ["processing|stripe_captured|49.9000", "completed|stripe_captured|49.9000"], "the rows")
 
 
 def test_on_paid_hears_of_each_payment_that_pays_the_order(shop):

@@ -189,6 +189,8 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
         json_add_text(answers, "public_url",
                       arena_printf(call->arena, "%s%s%s", base,
                                    *base && base[strlen(base) - 1] == '/' ? "" : "/", source));
+    if (text_equal(file->name, json_member_text(answers, "plugin_provider")))
+        json_add_text(answers, "order_field", json_member_text(answers, "plugin_order_field"));
 
     list_events(call, &provider, answers);
     return ask_keys(call, &provider, answers, err);
