@@ -31,7 +31,7 @@ sql_history := $(sort $(wildcard migrations/[0-9]*.sql))
 sql_current := $(sort $(wildcard migrations/functions/*/*.sql migrations/views/*.sql))
 
 # Whatever has targets of its own keeps them beside itself.
-include $(sort $(wildcard lib/*/*.mk deploy/*.mk deploy/*/*.mk test/*.mk test/*/*.mk))
+include $(sort $(wildcard lib/*/*.mk deploy/*.mk deploy/*/*.mk examples/*.mk test/*.mk test/*/*.mk))
 
 $(BUILD)/paidonce: $(BUILD)/objects/fcgi/paidonce.o
 $(BUILD)/paidonce.fcgi: $(BUILD)/objects/fcgi/responder.o

@@ -3,7 +3,7 @@
 VERSION := $(shell sed -n 's/.*PAIDONCE_VERSION "\(.*\)"/\1/p' lib/base/version.h)
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
-SHIPPED := GNUmakefile README.md CHANGELOG.md CONTRIBUTING.md LICENSE deploy docs fcgi lib migrations providers test .ci .clang-format .clang-tidy .flake8 .gitignore
+SHIPPED := GNUmakefile README.md CHANGELOG.md CONTRIBUTING.md LICENSE deploy docs examples fcgi lib migrations providers test .ci .clang-format .clang-tidy .flake8 .gitignore
 
 # FOLDER:FILE, for each installed file. The recipes and units name /usr, which becomes PREFIX.
 EXECUTABLES = bin:$(BUILD)/paidonce bin:$(BUILD)/paidonce-outbox lib/paidonce:$(BUILD)/paidonce.fcgi \

@@ -1,0 +1,3 @@
+Rails.application.routes.draw do
+  post "checkout", to: "checkouts#create"
+end
