@@ -22,6 +22,8 @@ SHOPS = {
     "supabase": ([f"50ba0000-0000-4000-8000-00000000000{n}" for n in (1, 2, 3)],
                  ("SELECT status, stripe_payment_intent_id FROM orders WHERE id::text LIKE '%1'", "paid|pi_0", "refunded|pi_0")),
 }
+# What no table tells.
+FLAGS = {"laravel": "--currency EUR", "rails": "--paid 1 --payable 0 --refunded 4"}
 PAID_AT_TABLE = "CREATE TABLE orders (id text, total numeric, currency text, paid_at timestamptz, cancelled_at date, note text, shop integer)"
 PAID_AT = """[orders]
 table = orders
@@ -51,7 +53,7 @@ def test_each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
     shop.open()
     for name, (orders, row) in SHOPS.items():
         recipe, = (section for section in sections if name in section.partition("\n")[0].lower())
-        told = _init(shop, (ROOT / f"test/data/shops/{name}.sql").read_text(), *["--currency", "EUR"] * (name == "laravel"))
+        told = _init(shop, (ROOT / f"test/data/shops/{name}.sql").read_text(), *FLAGS.get(name, "").split())
         same(_settings(shop.config.read_text()), _settings(recipe.partition("```\n")[0]), name)
         assert re.search(rf"{orders[0]} .* 49.90 +EUR +would pay it", told) and told.count("would pay it") == 1 and "WARNING" not in told, told
         shop.cli("migrate")
