@@ -17,7 +17,7 @@ OUTCOMES = {"paid": ("paid", PRICE, "order.paid"), "failed": ("pending", 0, "pay
             "disputed": ("paid", PRICE, "order.paid payment.disputed"),
             "charged-back": ("paid", 0, "order.paid payment.charged_back payment.disputed"),
             "dispute-won": ("paid", PRICE, "order.paid payment.charged_back payment.dispute_won payment.disputed")}
-KEPT = {"migrations", "installation", "grantees", "thresholds", "form_key"}
+KEPT = {"migrations", "installation", "grantees", "thresholds", "form_key", "heartbeats"}
 
 
 def _open(shop, source=f"[source stripe]\nprovider = stripe\nsecret = {SECRETS['stripe']}\n", orders=ORDERS_SECTION):
@@ -97,7 +97,7 @@ def test_direct_in_live_mode_needs_the_word(shop):
 
 def _filled_tables(shop):
     tables = shop.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'paidonce'").split()
-    return set(shop.sql(" UNION ALL ".join(f"(SELECT '{table}' FROM paidonce.{table} LIMIT 1)" for table in tables)).split())
+    return set(shop.sql(" UNION ALL ".join(f"(SELECT '{table}' FROM paidonce.{table} LIMIT 1)" for table in tables)).split()) - {"heartbeats"}
 
 
 def _first_rows(shop):
@@ -158,7 +158,7 @@ def test_schema_that_was_loaded_without_rows_works_after_migrate(shop, is_old):
     shop.open("stripe", serve=False)
     shop.build, old = current, shop.postgres.url(shop.database)
     dump = subprocess.run([tool("pg_dump"), "-sxO", "--no-comments", old], env=ENV, capture_output=True, text=True, check=True).stdout
-    shop.database = shop.postgres.new_database()
+    shop.database = shop.postgres.new_database("template0")
     shop.sql(dump)
     edit_config(shop, f"url = {old}", f"url = {shop.postgres.url(shop.database)}\nmode = test")
     assert "paidonce migrate" in shop.cli("jobs", expect=1)

@@ -8,10 +8,11 @@ from itertools import permutations
 import pytest
 
 from gateways import source
+from paypal import paypal_shop
 from rig import same
 from scenes import API, TOKEN, balance, edit_config, holding, is_denied, new_role, reasons
 from senders import SECRETS, charged, intent, prepaid, top_up
-from subscribers import DAY, MONTH, TELLERS, Bill, State, Stripe, plain_life
+from subscribers import DAY, MONTH, TELLERS, Bill, State, Stripe, iso, plain_life
 
 NOW = int(time.time())
 STRIPE = Stripe(basil=True)
@@ -148,7 +149,29 @@ def test_only_a_renewals_bank_debit_outlasts_the_grace_and_only_by_weeks(shop):
         shop.send_together(STRIPE.tell(life) + STRIPE.at(end + 3600 + since * DAY, *(intent(f"pi_{name}", kind=kind, customer=f"c{name}") for kind in kinds)))
     same(_days_of_grace(shop), {"debited": (21, True), "stuck": (21, False)} | dict.fromkeys(["bounced", "card", "old", "purchase"], (3, False)), "access")
     same(shop.sql("SELECT count(*) FROM paidonce.attention_items"), "0", "items")
+    end = NOW - 6 * DAY
+    arrived = Bill("debited", end, "renewal", "basic", (end, end + MONTH), 2900, paid_at=NOW)
+    shop.send_together(STRIPE.bill(plain_life("debited", "user_debited"), arrived))
+    same((_days_of_grace(shop)["debited"], shop.count("attention_items")), ((3, True), 0), "once the money has arrived")
     shop.cli("audit")
+
+
+def test_paypal_sale_that_is_pending_keeps_access_until_it_is_denied(shop):
+    end = NOW - 6 * DAY
+    with paypal_shop(shop) as paypal:
+        edit_config(shop, "[source paypal]\n", "[source paypal]\nsubscriptions = yes\n")
+
+        def sale(name, stage, at):
+            resource = {"id": name, "billing_agreement_id": "I-1", "create_time": iso(at), "amount": {"total": "29.00", "currency": "EUR"}}
+            return {"event_type": f"PAYMENT.SALE.{stage}", "create_time": iso(at), "resource": resource}
+
+        active = {"event_type": "BILLING.SUBSCRIPTION.ACTIVATED", "create_time": iso(end - MONTH), "resource": {
+            "id": "I-1", "status": "ACTIVE", "update_time": iso(end - MONTH), "billing_info": {"next_billing_time": iso(end)}}}
+        for n, (event, access) in enumerate(((active, None), (sale("S1", "COMPLETED", end - MONTH), (3, False)),
+                                             (sale("S2", "PENDING", end), (21, True)), (sale("S2", "DENIED", NOW), (3, False)))):
+            shop.send(paypal.request(json.dumps({"id": f"WH-{n}", **event}).encode()))
+            shop.poll()
+            assert access is None or _days_of_grace(shop) == {"I-1": access}, event
 
 
 def test_upgrade_that_is_not_paid_for_is_not_the_plan(shop):
