@@ -105,6 +105,24 @@ static const struct ini_section *section_of(struct config *config, struct ini_fi
     return empty;
 }
 
+static bool check_shop(const struct config *config, struct error *err) {
+    const struct source *shop = config_shop(config);
+    if (shop == NULL)
+        return true;
+    if (!config->orders.watch_only || config->orders.table != NULL)
+        return INI_FAIL(err, shop->section, "provider",
+                        "is a shop, whose orders paidonce only watches; under [orders], write "
+                        "watch_only = yes and name no table");
+    for (const struct source *other = shop + 1;
+         other < config->sources.items + config->sources.count; other++)
+        if (other->provider.shop.section != NULL)
+            return INI_FAIL(err, other->section, "provider",
+                            "is a second shop, whose order numbers would mix with those of source "
+                            "%s; give it a schema of its own",
+                            shop->name);
+    return true;
+}
+
 static bool check_whole(struct config *config, struct ini_file file, enum config_use use,
                         struct error *err) {
     config->database.section = section_of(config, file, "database");
@@ -126,7 +144,7 @@ static bool check_whole(struct config *config, struct ini_file file, enum config
         return INI_FAIL(err, section_of(config, file, "spool"), "dir",
                         "others can write to it, and so forge payments; run chmod o-w %s",
                         config->spool.dir);
-    return orders_check(&config->orders, err) &&
+    return orders_check(&config->orders, err) && check_shop(config, err) &&
            sources_check(config->sources.items, config->sources.count,
                          config->database.test_mode || use == CONFIG_WITH_ANY_SECRETS, err);
 }
@@ -205,6 +223,13 @@ const struct source *config_source(const struct config *config, const char *name
 const struct source *config_source_of_scope(const struct config *config, const char *scope) {
     for (size_t i = 0; i < config->sources.count; i++)
         if (text_equal(config->sources.items[i].scope, scope))
+            return &config->sources.items[i];
+    return NULL;
+}
+
+const struct source *config_shop(const struct config *config) {
+    for (size_t i = 0; i < config->sources.count; i++)
+        if (config->sources.items[i].provider.shop.section != NULL)
             return &config->sources.items[i];
     return NULL;
 }

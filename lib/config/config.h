@@ -82,6 +82,7 @@ void config_reject(struct config *config, struct watch *tried);
 /* NULL if there is none. */
 const struct source *config_source(const struct config *config, const char *name);
 const struct source *config_source_of_scope(const struct config *config, const char *scope);
+const struct source *config_shop(const struct config *config); /* the source that is a shop */
 
 /* Whether any handler takes the topic. */
 bool config_handles(const struct config *config, const char *topic);

@@ -11,7 +11,7 @@ static bool read_currency(const struct settings_context *context, const char *va
 }
 
 const struct orders_config orders_defaults = {
-    .update = true, .part_payments = true, .wait_for_s = 72 * 3600};
+    .update = true, .part_payments = true, .wait_for_s = 72 * 3600, .agree_within_s = 30 * 60};
 
 enum { SQL = SETTING_KEEPS_QUOTES | SETTING_FREE_TEXT };
 
@@ -39,6 +39,8 @@ const struct setting orders_settings[] = {
     {"on_paid", setting_qualified_name, AT(on_paid), "public.record_payment", SETTING_KEEPS_QUOTES},
     {"update", setting_flag, AT(update), "no", 0},
     {"watch_only", setting_flag, AT(watch_only), "yes", 0},
+    {"agree_within", setting_duration, AT(agree_within_s), "30m", 0},
+    {"paid_states", setting_words, AT(paid_states), "packed, shipped", 0},
     {"part_payments", setting_flag, AT(part_payments), "no", 0},
     {"wait_for", setting_duration, AT(wait_for_s), "72h", 0},
     {0},
@@ -91,7 +93,8 @@ static bool check_states(const struct orders_config *orders, struct error *err) 
 }
 
 static bool names_a_table(const struct ini_section *section) {
-    static const char *general[] = {"wait_for", "part_payments", "watch_only", "unchecked"};
+    static const char *general[] = {"wait_for",  "part_payments", "watch_only",
+                                    "unchecked", "agree_within",  "paid_states"};
     for (size_t i = 0; i < section->entries.count; i++)
         if (!words_contain((struct words){general, COUNT(general)}, section->entries.items[i].key))
             return true;

@@ -17,7 +17,8 @@ struct orders_config {
     const char *on_paid;
     struct unchecked unchecked;
     bool update, watch_only, part_payments;
-    int64_t wait_for_s;
+    struct words paid_states; /* further states that the watchdog takes as paid */
+    int64_t wait_for_s, agree_within_s;
 };
 
 extern const struct orders_config orders_defaults;

@@ -52,6 +52,7 @@ static const struct setting settings[] = {
     {"window", setting_duration, AT(window_s), "5m", 0},
     {"forward", setting_event_types, AT(forward), "customer.*, invoice.payment_failed", 0},
     {"connected_accounts", setting_words, AT(connected_accounts), "acct_1A2b, acct_3C4d", 0},
+    {"gateways", setting_words, AT(gateways), "stripe, stripe_*", 0},
     {"subscriptions", setting_flag, AT(subscriptions), "yes", 0},
     {"grace", read_grace, AT(grace_s), "3d", 0},
     SECRET_SETTINGS("api_key", AT(api_keys), 0),
@@ -109,6 +110,27 @@ static bool fit_metadata(struct arena *arena, struct source *source, struct erro
            INI_FAIL(err, source->section, "order_field", no_metadata);
 }
 
+/* A shop's api_url is its own address. Whoever adds the start of the API's paths means the same. */
+static bool fit_shop(struct arena *arena, struct source *source, struct error *err) {
+    const struct provider *provider = &source->provider;
+    if (provider->shop.section == NULL)
+        return source->gateways.count == 0 ||
+               INI_FAIL(err, source->section, "gateways",
+                        "belongs to the source of a shop, such as WooCommerce; move it there");
+    if (source->gateways.count == 0)
+        source->gateways = provider->shop.gateways;
+    if (source->api_url == NULL || provider->api.lists.count == 0)
+        return source->api_keys.count == 0 || source->api_url != NULL ||
+               INI_FAIL(err, source->section, "api_url",
+                        "is missing; add the shop's address, as in api_url = https://shop.example");
+    const char *path = provider->api.lists.items[0].path;
+    const char *start =
+        strstr(source->api_url, arena_copy(arena, path, 1 + strcspn(path + 1, "/?")));
+    if (start != NULL && start[-1] != '/')
+        source->api_url = arena_copy(arena, source->api_url, (size_t)(start - source->api_url));
+    return true;
+}
+
 /* Unsigned notices need no secret. All notices need an api_key, which a source can do without only
  * if whole bodies are signed for it. */
 static bool fit_keys(const struct settings_context *context, struct source *source,
@@ -150,7 +172,7 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
                         "it, or else the provider's name, must be up to 63 letters, digits, -, _ "
                         "and .; change it");
     if (!fit_schemes(source, err) || !fit_account(context->arena, source, err) ||
-        !fit_metadata(context->arena, source, err))
+        !fit_metadata(context->arena, source, err) || !fit_shop(context->arena, source, err))
         return false;
     if (source->connected_accounts.count > 0 && source->provider.event_owner.count == 0)
         return INI_FAIL(err, section, "connected_accounts",

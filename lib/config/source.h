@@ -20,6 +20,7 @@ struct source {
     int64_t window_s;                      /* already applied to the provider's scheme */
     struct words forward;                  /* patterns of the event types that become jobs */
     struct words connected_accounts;       /* already applied to the provider */
+    struct words gateways;                 /* of a shop: patterns of payment methods */
     bool subscriptions;
     int64_t grace_s;            /* for which a subscriber keeps access after the paid period */
     int64_t fetches_per_second; /* for its notices */

@@ -249,6 +249,12 @@ void responder_answer(void *user, struct exchange *exchange) {
     if (ok) {
         note_acceptance(site->config, &request);
         write_success(&request, &answer);
+    } else if (request.receipt.is_spooled && request.source->provider.shop.section != NULL) {
+        /* A shop sends nothing again, and disables a webhook that keeps failing. */
+        log_failure(site->config, &request,
+                    &(struct problem){.status = 200, .reason = "unavailable"}, &err);
+        request.answer = "{\"decision\":\"spooled\"}";
+        write_success(&request, &answer);
     } else {
         if (err.cause != CAUSE_NOT_COVERED) /* which is an answer, and nobody's fault */
             log_failure(site->config, &request, problem, &err);

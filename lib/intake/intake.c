@@ -29,6 +29,10 @@ bool intake_deliver(struct intake intake, const struct source *source,
     message.url = source->public_url;
     const struct scheme *scheme =
         provider_verify(provider, source->keys, message, clock_unix(), err);
+    if (scheme == NULL && shop_is_pinging(intake.arena, &provider->shop, message.body)) {
+        *receipt = (struct receipt){.notice.decision = "ignored"};
+        return true;
+    }
     if (scheme == NULL && !may_be_unsigned_notice(source, message.headers))
         return false;
 

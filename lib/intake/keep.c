@@ -22,13 +22,14 @@ bool intake_apply(struct intake intake, struct arrival arrival, const char *sign
 
 /* Spools what has just failed with `err`, and adds to that whether it worked. Returns false. */
 static bool spool(struct intake intake, const struct source *source, struct spooled request,
-                  struct error *err) {
+                  struct receipt *receipt, struct error *err) {
     request.source = source->name;
     request.scope = source->scope;
     request.config = intake.config->path;
     request.tag = intake.config->spool.tag;
     struct error spool_err;
-    if (spool_put(&intake.config->spool, &request, &spool_err))
+    receipt->is_spooled = spool_put(&intake.config->spool, &request, &spool_err);
+    if (receipt->is_spooled)
         error_wrap(err, "spooled");
     else
         error_wrap(err, "NOT SPOOLED (%s)", spool_err.detail);
@@ -43,7 +44,7 @@ bool intake_apply_webhook(struct intake intake, const struct source *source,
                               .body = provider_kept_body(intake.arena, &source->provider, message)};
     struct arrival arrival = {.source = source, .via = VIA_WEBHOOK, .body = request.body};
     return intake_apply(intake, arrival, request.signed_id, receipt, err) ||
-           spool(intake, source, request, err);
+           spool(intake, source, request, receipt, err);
 }
 
 bool intake_hold(struct intake intake, const struct source *source,
@@ -56,7 +57,7 @@ bool intake_hold(struct intake intake, const struct source *source,
                  (struct spooled){.received_at = clock_unix(),
                                   .body = notice->request.data ? notice->request : span_of(""),
                                   .notice = {notice->lookup, notice->id, notice->is_signed}},
-                 err);
+                 receipt, err);
 }
 
 /* An unsigned one that finds no room is left to its sender, who was answered 503. */

@@ -18,6 +18,7 @@ struct receipt {
     struct events events;
     const char **decisions; /* of the first `committed` events */
     size_t committed;
+    bool is_spooled;          /* after a failure */
     struct {                  /* in place of events */
         const char *id;       /* NULL if it is ignored */
         const char *decision; /* NULL unless it is answered 200 */

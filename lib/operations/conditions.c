@@ -57,7 +57,6 @@ static const struct trouble_kind conditions[] = {
      "paidonce check", "setup"},
     {"bad_notices", "If they are the provider's, mend its file.", NULL, NULL},
     {"large_requests", "If they are the provider's, raise [http] max_body.", NULL, NULL},
-    {"watch_disagreements", "Find out which is right before you turn watch_only off.", NULL, NULL},
 };
 
 struct assessment {
@@ -134,9 +133,6 @@ static void assess_totals(struct assessment *assessment) {
         add(assessment, "scope_changed", SEVERITY_ALERT, NULL,
             arena_printf(arena, "nothing is booked for sources whose scope has changed: %s",
                          sources));
-    if (json_row(assessment->status, "disagreements", 0) != NULL)
-        add(assessment, "watch_disagreements", SEVERITY_NOTICE, NULL,
-            "the shop's table and paidonce disagree on some orders");
     if (json_member_text(assessment->status, "spool_error") != NULL)
         add(assessment, "spool_unknown", SEVERITY_UNKNOWN, NULL,
             "whether requests are refused, or wait in the spool, is unknown");

@@ -28,6 +28,10 @@ upkeep_task task_follow_orders;  /* judges anew the flagged payments whose order
 upkeep_task task_look_up;   /* fetches the objects that an event alone could not decide */
 upkeep_task task_reconcile; /* the daily reconciliation, which books what never arrived */
 
+/* watchdog.c */
+upkeep_task
+    task_watch; /* with watch_only: flags the orders on which the shop and the money differ */
+
 /* alerts.c */
 upkeep_task task_alert; /* tells when a condition starts, gets new items, or clears */
 

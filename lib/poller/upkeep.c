@@ -28,6 +28,7 @@ static const struct schedule {
     {"changed orders", task_follow_orders, .every_s = 10, .rests = true,
      .needed_if = "SELECT FROM paidonce.attention_items WHERE resolved_at IS NULL"
                   " AND reason IN ('amount_mismatch', 'left_unpaid') LIMIT 1"},
+    {"watchdog", task_watch, .every_s = 2, .needed_if = "SELECT WHERE paidonce.watch_only()"},
     {"look-ups", task_look_up, .every_s = 5},
     {"reconciliation", task_reconcile, .every_s = 10},
     {"alerts", task_alert, .every_s = 15, .phase = UPKEEP_AFTER_JOBS},

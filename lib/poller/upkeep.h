@@ -6,7 +6,7 @@
 #include "poller/children.h"
 #include "poller/task.h"
 
-enum { UPKEEP_TASKS = 9 };
+enum { UPKEEP_TASKS = 10 };
 
 /* The name of the child that drains the spool. */
 #define UPKEEP_SPOOL "spool"

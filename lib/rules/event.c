@@ -320,6 +320,10 @@ static bool read_event(struct reading reading, const struct subject *subject, st
         event->forward = event_json(provider, subject);
     if (probe)
         return read_facts(reading, *subject, event, err);
+    if (!shop_order_read(&provider->shop, subject, &event->shop_order, err))
+        return false;
+    if (event->shop_order.key != NULL)
+        return true;
     if (!follow_rules(reading, subject, event, err))
         return false;
     read_balance_lines(reading, subject, event);

@@ -38,6 +38,7 @@ struct event {
     bool foreign;      /* another shop's, by the order_prefix or the site_url */
     /* Only if no rule has tied it to a payment: the provider's ids in it, and the shop's own. */
     struct words names, references;
+    struct shop_order shop_order;       /* in place of facts, from a source that is a shop */
     struct span forward;                /* its JSON, if the source forwards it; else no data */
     struct balance_lines balance_lines; /* fees and payouts: stored whatever its decision is */
 };

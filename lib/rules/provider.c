@@ -104,6 +104,8 @@ static bool read_section(const struct settings_context *context, const struct in
         return schemes_read(context, section, &provider->schemes, err);
     if (strcmp(kind, "answer") == 0)
         return answer_read(context, section, &provider->answer, err);
+    if (strcmp(kind, "shop") == 0)
+        return shop_format_read(context, section, &provider->shop, err);
     if (strcmp(kind, "event") == 0)
         return settings_apply(context, section, event_settings, provider, err);
     if (strcmp(kind, "amounts") == 0)
@@ -113,7 +115,7 @@ static bool read_section(const struct settings_context *context, const struct in
     return INI_FAIL(
         err, section, NULL,
         "unknown section; a provider file takes [provider], [signature], [answer], [event], "
-        "[amounts], [fields], [rule NAME], [notice NAME], [subscription NAME], "
+        "[amounts], [fields], [shop], [rule NAME], [notice NAME], [subscription NAME], "
         "[subscription_statuses], [balance NAME], [export NAME], [row NAME], [api], [list NAME], "
         "[lookup NAME] and [object NAME]");
 }

@@ -10,6 +10,7 @@
 #include "rules/export_layout.h"
 #include "rules/notice.h"
 #include "rules/rule.h"
+#include "rules/shop_order.h"
 #include "rules/subscription.h"
 #include "signature/scheme.h"
 
@@ -50,6 +51,7 @@ struct provider {
     struct rule defaults;
     struct rules rules;
     struct subscription_format subscriptions;
+    struct shop_format shop;
     struct api api;
     struct balance_rules balance_rules;
     struct export_layouts exports;

@@ -44,6 +44,8 @@ const char *mapping_of_orders(struct arena *arena, const struct orders_config *o
     for (size_t i = 0; i < COUNT(members); i++)
         json_add_text(mapping, members[i].name, members[i].value);
     json_add_words(mapping, "payable", orders->payable);
+    if (orders->paid_states.count > 0)
+        json_add_words(mapping, "paid_states", orders->paid_states);
     json_add(mapping, "decimals", decimals_by_currency(arena));
     return json_finish(arena, mapping);
 }
@@ -56,6 +58,8 @@ static struct json_object *sources_json(const struct config *config) {
         json_add_text(settings, "scope", source->scope);
         json_add_boolean(settings, "has_api_key", source->api_keys.count > 0);
         json_add_integer(settings, "grace", source->grace_s);
+        if (source->provider.shop.section != NULL)
+            json_add_words(settings, "gateways", source->gateways);
         json_add(sources, source->name, settings);
     }
     return sources;
@@ -66,6 +70,7 @@ const char *mapping_of_settings(struct arena *arena, const struct config *config
                        *low = memory_must(json_object_new_object()),
                        *handlers = memory_must(json_object_new_object());
     json_add_integer(settings, "wait_for", config->orders.wait_for_s);
+    json_add_integer(settings, "agree_within", config->orders.agree_within_s);
     for (size_t i = 0; i < config->low_balances.count; i++)
         json_add_text(low, config->low_balances.items[i].currency,
                       config->low_balances.items[i].amount);

@@ -36,6 +36,27 @@ static void add_billing(struct arena *arena, struct json_object *object,
         json_add_text(object, "item_id", arena_printf(arena, "subscription:%s", subscription));
 }
 
+static void add_shop_order(struct arena *arena, struct json_object *object,
+                           const struct shop_order *order) {
+    struct json_object *view = memory_must(json_object_new_object());
+    json_add_text(view, "shop_key", order->key);
+    json_add_text(view, "order_id", order->order);
+    json_add_text(view, "state", order->state);
+    json_add_text(view, "stance", order->stance);
+    json_add_text(view, "total", order->total);
+    json_add_text(view, "refunded", order->refunded);
+    json_add_text(view, "currency", order->currency);
+    json_add_text(view, "gateway", order->gateway);
+    add_time(view, "paid_at", order->paid_at);
+    json_add(object, "shop_order", view);
+    if (order->order == NULL)
+        return;
+    /* What it is stored under, and what `erase` knows it by. */
+    const char *subject = arena_printf(arena, "shop order:%s", order->order);
+    json_add_text(object, "item_id", subject);
+    json_add_words(object, "names", (struct words){&subject, 1});
+}
+
 struct json_object *store_event_json(struct arena *arena, const struct arrival *arrival,
                                      const struct event *event) {
     static const char *const ways[] = {
@@ -58,6 +79,8 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     add_facts(arena, object, event, ~(unsigned)BILLING_FACTS, FIELD_PAYMENT, FIELD_SUBSCRIPTION);
     if ((event->facts & BILLING_FACTS) && event->verdict == VERDICT_NONE)
         add_billing(arena, object, event);
+    if (event->shop_order.key != NULL)
+        add_shop_order(arena, object, &event->shop_order);
     json_add_text(object, "covers_least", event->covers_least);
     json_add_text(object, "covers_most", event->covers_most);
     json_add_text(object, "held", event->held);

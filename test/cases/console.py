@@ -172,15 +172,6 @@ def test_stopped_service_is_missed_at_once(shop):
     shows(shop, "poller_late")
 
 
-def test_disagreement_is_shown_while_watching(shop):
-    shop.open("qvard").order("o1")
-    edit_config(shop, "[orders]", "[orders]\nwatch_only = yes")
-    shop.cli("migrate")
-    shop.send(qvard("o1"))
-    shop.poll()
-    assert "o1 : it is paid for" in shows(shop, "watch_disagreements") and "order o1: it is paid for" in shop.cli("status")
-
-
 def test_order_opens_with_where_it_stands(shop):
     role = _prepare(shop)
     for order in ("short", "unpaid", "77"):

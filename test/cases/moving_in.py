@@ -4,6 +4,7 @@ import re
 from rig import ORDERS_SECTION, same
 from scenes import edit_config, pay, reasons, reconcile, recorder, seen
 from senders import dispute, intent, refund, session
+from woocommerce import flagged
 
 
 def _states(shop):
@@ -19,7 +20,7 @@ def test_what_was_paid_while_watching_is_never_fulfilled(shop):
         shop.send(event)
     shop.poll()
     same((_states(shop), shop.count("outbox"), shop.net()), (["pending", "shipped", "paid", "paid"], 0, 34.5), "while watching")
-    same(sorted(shop.sql("SELECT order_id FROM paidonce.watch_disagreements()").split()), ["a-missed", "c-short", "d-refunded"], "disagreements")
+    same(sorted(flagged(shop)), ["a-missed", "c-short", "d-refunded", "dispute", "e-late", "f-part"], "disagreements")
     assert "only watches" in shop.cli("check")
     shop.cli("audit")
 

@@ -180,6 +180,11 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
     struct provider provider;
     if (!provider_parse_builtin(call->arena, file, &provider, err))
         return false;
+    if (provider.shop.section != NULL)
+        return FAIL(err, CAUSE_USAGE,
+                    "%s is a shop; name its payment provider here, and then add the shop as "
+                    "docs/watchdog.md says",
+                    file->name);
     const char *source = command_flag(call, "source") ? command_flag(call, "source") : file->name;
     const char *base = ask_if_live(
         call, answers, "url", "The public URL of the responder, as https://shop.example/hooks");

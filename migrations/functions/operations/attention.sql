@@ -45,7 +45,8 @@ BEGIN
     IF v_wanted <> '{}' AND NOT payment.is_silent THEN
         INSERT INTO paidonce.attention_items (since, reason, scope, subject, source, payment_id)
         SELECT CASE WHEN payment.recurrence IS NOT NULL AND reason IN ('unknown_order', 'unknown_payment')
-                    THEN paidonce.grace_ends() ELSE now() END,
+                    THEN paidonce.grace_ends()
+                    WHEN paidonce.watch_only() THEN now() + paidonce.watch_delay(reason) ELSE now() END,
                reason, payment.scope, payment.payment_id, payment.source, payment.payment_id
         FROM unnest(v_wanted) reason ON CONFLICT DO NOTHING;
     END IF;

@@ -16,6 +16,8 @@ RETURNS TABLE (scope text, id text, is_lasting boolean) LANGUAGE sql STABLE AS $
     SELECT scope, payment_id, true FROM paidonce.erasure_subjects(p_kind, p_id) subjects
     JOIN paidonce.payments USING (scope) WHERE payment_id = subjects.subject
     UNION
+    SELECT scope, subject, true FROM paidonce.subjects_of(p_kind, p_id) WHERE subject = 'shop order:' || p_id
+    UNION
     SELECT scope, id, is_lasting
     FROM paidonce.subscription_states subscription, LATERAL (
         VALUES (subscription_id, true), (CASE p_kind WHEN 'subscription' THEN customer_id END, false)

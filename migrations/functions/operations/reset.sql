@@ -8,7 +8,7 @@ DECLARE
 BEGIN
     PERFORM paidonce.reset_check();
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', (SELECT string_agg(t::text, ', ') FROM paidonce.reset_tables() t));
-    UPDATE paidonce.installation SET id = DEFAULT, installed_at = now(), was_reset = true WHERE mode = 'test';
+    UPDATE paidonce.installation SET id = DEFAULT, installed_at = now(), was_reset = true, watch_rules = NULL WHERE mode = 'test';
     PERFORM paidonce.reset_check() WHERE NOT FOUND;
     ALTER TABLE paidonce.ledger_entries DISABLE TRIGGER append_only;
     FOR v_table IN SELECT paidonce.reset_tables() LOOP
@@ -32,7 +32,7 @@ CREATE OR REPLACE FUNCTION paidonce.reset_tables() RETURNS SETOF regclass LANGUA
                   early_reversals,spends,inbox,subscription_states,subscription_periods,invoices,invoice_payments,
                   outbox_attempts,outbox_runs,outbox_jobs,attention_items,actions,reconciliations,notices,notice_lanes,
                   certificates,signed_checksums,aliases,erasures,spent_forms,delivery_sums,money_sums,stray_entries,
-                  marks}'::text[]) name
+                  marks,watched_orders,watch_queue}'::text[]) name
     UNION ALL
     SELECT to_regclass('paidonce.orders') FROM paidonce.installation WHERE orders->>'table' IS NULL
 $$;
@@ -42,7 +42,7 @@ CREATE OR REPLACE PROCEDURE paidonce.first_rows_ensure() LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO paidonce.marks (name, entry_id)
     SELECT name, CASE name WHEN 'ledger' THEN 0 END
-    FROM unnest('{summaries,summaries_redo,bodies,message_text,jobs,jobs_purged,aliases,ledger}'::text[]) name
+    FROM unnest('{summaries,summaries_redo,bodies,message_text,jobs,jobs_purged,aliases,ledger,watch}'::text[]) name
     ON CONFLICT DO NOTHING;
     IF NOT EXISTS (SELECT FROM paidonce.form_key) THEN
         INSERT INTO paidonce.form_key (key) VALUES (gen_random_uuid()::text || gen_random_uuid()::text);

@@ -101,7 +101,7 @@ CREATE OR REPLACE FUNCTION paidonce.event_aliases(e paidonce.event_log) RETURNS 
          unnest(ARRAY[e.item_id, paidonce.leading_id(split_part(head, '"id":', 2)),
                       paidonce.leading_id(split_part(head, '"id":', 3)),
                       paidonce.leading_id(split_part(head, 'charge":', 2))]) alias
-    WHERE e.account IS NULL AND NOT e.facts && '{message}' AND e.subject NOT LIKE 'subscription:%'
+    WHERE e.account IS NULL AND NOT e.facts && '{message}' AND e.subject !~ '^(subscription|shop order):'
       AND alias NOT IN (e.event_id, e.subject, 'null', 'true', 'false', '')
 $$;
 

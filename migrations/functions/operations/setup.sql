@@ -36,11 +36,14 @@ END $$;
 CREATE OR REPLACE PROCEDURE paidonce.configure(p_settings jsonb) LANGUAGE plpgsql AS $$
 DECLARE
     v_wait_for interval := make_interval(secs => (p_settings->>'wait_for')::bigint);
+    v_agree_within interval := make_interval(secs => (p_settings->>'agree_within')::bigint);
 BEGIN
     UPDATE paidonce.installation SET wait_for = v_wait_for WHERE wait_for <> v_wait_for;
     UPDATE paidonce.installation SET handlers = p_settings->'handlers', routing = routing + 1
     WHERE handlers <> p_settings->'handlers';
     CALL paidonce.sources_record(p_settings->'sources');
+    UPDATE paidonce.installation SET agree_within = v_agree_within WHERE agree_within <> v_agree_within;
+    CALL paidonce.watch_configure();
 
     IF (SELECT coalesce(jsonb_object_agg(currency, amount), '{}') FROM paidonce.thresholds) <>
        (SELECT coalesce(jsonb_object_agg(key, value::numeric), '{}')

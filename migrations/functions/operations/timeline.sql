@@ -22,6 +22,8 @@ RETURNS SETOF paidonce.happening LANGUAGE sql STABLE SET jit = off AS $$
     UNION
     SELECT h.* FROM paidonce.outbox_jobs j, paidonce.timeline_of_job(j.seq) h WHERE p_kind = 'job' AND j.id = p_id
     UNION
+    SELECT * FROM paidonce.timeline_of_items('', p_id) WHERE p_kind = 'order' AND what = 'disagreement'
+    UNION
     SELECT * FROM paidonce.timeline_of_payout(p_id) WHERE p_kind = 'payout'
     UNION
     SELECT * FROM paidonce.timeline_of_actions(CASE p_kind WHEN 'order' THEN '' END, p_id)
@@ -137,6 +139,8 @@ LANGUAGE sql STABLE AS $$
     SELECT scope, payment_id FROM paidonce.payments WHERE p_kind = 'order' AND order_id = p_id
     UNION ALL
     SELECT scope, payment_id FROM paidonce.payments WHERE p_kind = 'order' AND order_id IS NULL AND reference = p_id
+    UNION ALL
+    SELECT DISTINCT scope, subject FROM paidonce.event_log WHERE p_kind = 'order' AND subject = 'shop order:' || p_id
     UNION ALL
     SELECT scope, paidonce.subscription_subjects(scope, subscription_id) FROM paidonce.subscriptions_named(p_id)
     WHERE p_kind = 'subscription'

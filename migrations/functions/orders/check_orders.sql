@@ -148,10 +148,9 @@ DECLARE
     v_step text := 'paid';
 BEGIN
     IF NOT paidonce.orders_are_written(p_mapping) THEN
-        RETURN NEXT ('orders_update'::text, NOT paidonce.watch_only(), false,
-                     CASE WHEN paidonce.watch_only() THEN 'paidonce only watches: it changes no order and makes no job'
-                          ELSE 'orders are only read' END,
-                     'once `paidonce status` shows no disagreement, remove watch_only and migrate'::text);
+        RETURN NEXT ('orders_update'::text, true, false,
+                     CASE WHEN paidonce.watch_only() THEN 'paidonce only watches: it changes and fulfils no order'
+                          ELSE 'orders are only read' END, ''::text);
         RETURN;
     END IF;
     PERFORM paidonce.check_changed(shop_order, paidonce.order_lock(shop_order.id, NULL));

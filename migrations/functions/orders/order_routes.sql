@@ -1,17 +1,22 @@
 -- PUT and GET .../orders. These two run as their owner, so the responder's role needs no table.
 
 -- Makes or changes an unpaid order of the built-in table, and settles it if its money is there. Returns as order_get
--- does, or NULL if the order is paid and differs.
-CREATE OR REPLACE FUNCTION paidonce.order_put(p_id text, p_amount numeric, p_currency text, p_state text) RETURNS jsonb
+-- does, or NULL if the order is paid and differs. While watching, and only then, there is a p_refunded, and the order
+-- is taken as the shop states it.
+CREATE OR REPLACE FUNCTION paidonce.order_put(p_id text, p_amount numeric, p_currency text, p_state text,
+                                              p_refunded numeric) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2500ms'
 SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     IF paidonce.orders_setting('table') IS NOT NULL THEN
         RAISE 'orders are in the shop''s own table; run `paidonce migrate`' USING ERRCODE = 'PO001';
+    ELSIF paidonce.watch_only() <> (p_refunded IS NOT NULL) THEN
+        RAISE 'watch_only has changed; run `paidonce migrate`' USING ERRCODE = 'PO001';
     END IF;
     PERFORM paidonce.commit_durably();
     LOOP
         BEGIN
+            PERFORM paidonce.watch_put(p_id, p_refunded) WHERE paidonce.watch_only();
             RETURN CASE WHEN paidonce.order_store(p_id, p_amount, p_currency, p_state)
                         THEN paidonce.order_get(p_id) END;
         EXCEPTION WHEN SQLSTATE 'PO005' THEN -- its locks are released, and the next try waits for the newcomer
@@ -31,7 +36,8 @@ BEGIN
     INSERT INTO paidonce.orders VALUES (p_id, p_state, p_amount, p_currency) ON CONFLICT DO NOTHING;
     SELECT * INTO o FROM paidonce.orders WHERE id = p_id COLLATE "default" FOR NO KEY UPDATE;
 
-    IF o.state NOT IN ('pending', 'cancelled') OR EXISTS (SELECT FROM paidonce.settlements WHERE order_id = p_id) THEN
+    IF NOT paidonce.watch_only() AND
+       (o.state NOT IN ('pending', 'cancelled') OR EXISTS (SELECT FROM paidonce.settlements WHERE order_id = p_id)) THEN
         RETURN (o.amount, o.currency, 'pending') = (p_amount, p_currency, p_state);
     ELSIF NOT (SELECT bool_and(paidonce.try_lock_subject(scope, payment_id)) FROM paidonce.payments_naming(p_id)) THEN
         RAISE SQLSTATE 'PO005';

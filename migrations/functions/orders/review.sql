@@ -20,5 +20,6 @@ BEGIN
       AND paidonce.payment_key(payment) = paid_by[cardinality(paid_by)]
       AND order_id IN (SELECT id COLLATE "C" FROM paidonce.orders_all() WHERE is_payable)
     ON CONFLICT DO NOTHING;
+    CALL paidonce.watch_end();
     DELETE FROM paidonce.marks WHERE name = 'orders_unreviewed' AND at < now() - interval '1 minute';
 END $$;

@@ -60,7 +60,7 @@ BEGIN
         PERFORM paidonce.settlement_rest_on(settlement, cover);
     END IF;
     PERFORM paidonce.fulfilment_follow_money(shop_order.id) WHERE settlement.order_id IS NOT NULL;
-    IF shop_order.refusal IS NULL THEN
+    IF shop_order.refusal IS NULL AND NOT paidonce.watch_only() THEN -- else the watchdog judges the order as a whole
         PERFORM paidonce.order_flag(shop_order);
     END IF;
 END $$;

@@ -8,7 +8,7 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_seq bigint;
 BEGIN
-    IF event.is_history OR paidonce.watch_only() OR
+    IF event.is_history OR (paidonce.watch_only() AND p_topic NOT LIKE 'event.%') OR
        (paidonce.topic_is_optional(p_topic) AND NOT paidonce.topic_is_handled(p_topic)) THEN
         RETURN true;
     END IF;

@@ -18,6 +18,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_decision text := CASE
         WHEN event.verdict IS NOT NULL THEN event.verdict
+        WHEN event.shop_order IS NOT NULL THEN paidonce.watch_note(event, false)
         WHEN (event.billing).facts IS NOT NULL THEN paidonce.billing_apply(event, payment)
         WHEN event.facts = '{review}' THEN 'needs_review'
         WHEN event.facts && '{credit,debit,credit_reversed,debit_reversed,message}' THEN paidonce.prepaid_apply(event)

@@ -7,7 +7,9 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_reasons text[] := '{}';
 BEGIN
-    IF payment.state <> 'paid' THEN
+    IF paidonce.watch_only() AND payment.reference IS NOT NULL AND (payment.account, payment.recurrence) IS NULL THEN
+        NULL; -- the watchdog compares the order that it names
+    ELSIF payment.state <> 'paid' THEN
         IF payment.refunded > 0 OR totals.kinds && '{dispute,chargeback,chargeback_reversed}' OR
            (payment.recurrence <> 'possible' AND paidonce.payment_pays_invoice(payment)) THEN
             v_reasons := '{unknown_payment}';

@@ -102,6 +102,8 @@ BEGIN
         PERFORM paidonce.attention_reviewed(event) WHERE v_first = 'needs_review' AND 'review' <> ALL (event.facts);
         v_decision := paidonce.event_apply(event, payment);
         PERFORM paidonce.event_rewrite(event, v_decision, p_body);
+    ELSIF event.shop_order IS NOT NULL THEN
+        PERFORM paidonce.watch_note(event, true);
     END IF;
 
     IF event.via IN ('webhook', 'spool') THEN

@@ -41,6 +41,9 @@ BEGIN
         payment.credited_through := paidonce.account_credit_payment(payment);
     END IF;
     v_done := paidonce.payment_save(payment, stored) AND paidonce.payment_flag(payment, stored, totals, p_facts);
+    IF paidonce.watch_only() THEN
+        PERFORM paidonce.watch_payment(payment, stored);
+    END IF;
     IF totals.kinds && '{dispute,chargeback}' THEN
         PERFORM paidonce.disputes_flag(payment, totals, p_news);
     END IF;
