@@ -4,6 +4,7 @@
 #include "config/secret.h"
 #include "config/topic.h"
 #include "rules/metadata.h"
+#include "rules/rulebook.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -54,6 +55,7 @@ static const struct setting settings[] = {
     {"connected_accounts", setting_words, AT(connected_accounts), "acct_1A2b, acct_3C4d", 0},
     {"gateways", setting_words, AT(gateways), "stripe, stripe_*", 0},
     {"subscriptions", setting_flag, AT(subscriptions), "yes", 0},
+    {"unchecked", setting_unchecked, AT(unchecked), "amount", 0},
     {"grace", read_grace, AT(grace_s), "3d", 0},
     SECRET_SETTINGS("api_key", AT(api_keys), 0),
     {"fetches_per_second", setting_count, AT(fetches_per_second), "10", 0},
@@ -143,7 +145,8 @@ static bool fit_keys(const struct settings_context *context, struct source *sour
     if (has_secret && provider->schemes.count == 0)
         return INI_FAIL(err, section, "secret",
                         "this provider signs nothing; remove it, and put its key in api_key");
-    if ((has_secret || !notice_rules_take_unsigned(provider->notices)) &&
+    if ((has_secret ||
+         !(provider->schemes.count == 0 || notice_rules_need_no_secret(provider->notices))) &&
         !secrets_to_keys(context, section, source->secrets, provider->schemes.items, &source->keys,
                          err))
         return false;
@@ -152,6 +155,26 @@ static bool fit_keys(const struct settings_context *context, struct source *sour
            INI_FAIL(err, section, "api_key",
                     "is missing, and only this provider's API can say what was paid; add api_key, "
                     "api_key_file or api_key_env");
+}
+
+/* Keeps the rules that are for this source. Its key may not have been loaded. */
+static bool fit_rules(struct source *source, struct error *err) {
+    const struct ini_section *section = source->section;
+    struct provider *provider = &source->provider;
+    bool has_key = ini_find(section, "api_key") || ini_find(section, "api_key_file") ||
+                   ini_find(section, "api_key_env");
+    if (!has_key) {
+        rulebook_drop(&provider->rules, FOR_HAS_API_KEY);
+        rulebook_drop(&provider->subscriptions.rules, FOR_HAS_API_KEY);
+    }
+    if (has_key || source->unchecked.amount)
+        rulebook_drop(&provider->rules, FOR_NEEDS_API_KEY);
+    for (size_t i = 0; i < provider->rules.count; i++)
+        source->lacks_api_key |= provider->rules.items[i].audience == FOR_NEEDS_API_KEY;
+    return !has_key || source->api_url != NULL || !text_equal(provider->api.url, API_OWN_URL) ||
+           INI_FAIL(err, section, "api_url",
+                    "is missing; add the address of your own server, such as api_url = "
+                    "https://pay.shop.example");
 }
 
 bool source_read(const struct settings_context *context, const struct ini_section *section,
@@ -183,7 +206,7 @@ bool source_read(const struct settings_context *context, const struct ini_sectio
     if (!source->subscriptions)
         api_drop_subscriptions(&source->provider.api);
     source->provider.admitted_owners = source->connected_accounts;
-    return fit_keys(context, source, err);
+    return fit_rules(source, err) && fit_keys(context, source, err);
 }
 
 const char *source_reference(struct arena *arena, const struct source *source, const char *order) {

@@ -2,6 +2,7 @@
 #ifndef CONFIG_SOURCE_H
 #define CONFIG_SOURCE_H
 
+#include "config/unchecked.h"
 #include "rules/event.h"
 #include "signature/keys.h"
 
@@ -21,6 +22,8 @@ struct source {
     struct words forward;                  /* patterns of the event types that become jobs */
     struct words connected_accounts;       /* already applied to the provider */
     struct words gateways;                 /* of a shop: patterns of payment methods */
+    struct unchecked unchecked;
+    bool lacks_api_key; /* without which its provider states no amount that can be checked */
     bool subscriptions;
     int64_t grace_s;            /* for which a subscriber keeps access after the paid period */
     int64_t fetches_per_second; /* for its notices */

@@ -12,10 +12,9 @@ static bool deliver_notice(struct intake intake, const struct source *source, st
     return notice.id == NULL || intake_hold(intake, source, &stored, receipt, err);
 }
 
-/* A request that carries no signature at all, to a source that could fetch what it names. */
-static bool may_be_unsigned_notice(const struct source *source, struct headers headers) {
-    return source->api_keys.count > 0 && notice_rules_take_unsigned(source->provider.notices) &&
-           schemes_choose(source->provider.schemes, headers) == NULL;
+/* Some providers put a signature on their unsigned notices that nobody can verify. */
+static bool takes_unsigned_notices(const struct source *source) {
+    return source->api_keys.count > 0 && notice_rules_take_unsigned(source->provider.notices);
 }
 
 bool intake_deliver(struct intake intake, const struct source *source,
@@ -33,7 +32,7 @@ bool intake_deliver(struct intake intake, const struct source *source,
         *receipt = (struct receipt){.notice.decision = "ignored"};
         return true;
     }
-    if (scheme == NULL && !may_be_unsigned_notice(source, message.headers))
+    if (scheme == NULL && !takes_unsigned_notices(source))
         return false;
 
     struct notice_request request = {message.body, message.query, .is_signed = scheme != NULL};

@@ -84,6 +84,9 @@ static struct json_object *call(struct api_client *client, struct arena *arena,
     request.limit_bytes = ANSWER_BYTES;
     if (!ask(client, arena, &request, &answer, err))
         return NULL;
+    const char *name = client->source->provider.api.version_header;
+    const char *version = name ? headers_find(answer.headers, name) : NULL;
+    snprintf(client->version, sizeof client->version, "%s", version ? version : "");
     if (answer.status != 200) /* whose body may quote the key */
         error_set(err,
                   answer.status == 404                           ? CAUSE_NOT_FOUND
@@ -135,7 +138,8 @@ static struct header credentials(struct arena *arena, const struct source *sourc
     struct api_auth auth = source->provider.api.auth;
     const char *key = auth.kind == AUTH_OAUTH ? token.text : source->api_keys.items[0];
     if (auth.kind == AUTH_HEADER)
-        return (struct header){auth.where, key};
+        return (struct header){auth.where,
+                               auth.prefix ? arena_printf(arena, "%s %s", auth.prefix, key) : key};
     return (struct header){"Authorization", auth.kind == AUTH_BASIC
                                                 ? basic(arena, key)
                                                 : arena_printf(arena, "Bearer %s", key)};

@@ -14,6 +14,7 @@ struct api_client {
     bool tries_once;   /* a 429 or 5xx is not waited out */
 
     int http_status;       /* of the last answer; 0 if there was none */
+    char version[64];      /* as that stated under the version_header; else empty */
     int64_t retry_after_s; /* what the API asked for with that; else 0 */
 };
 

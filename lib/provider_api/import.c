@@ -1,5 +1,6 @@
 #include "provider_api/import.h"
 
+#include "base/clock.h"
 #include "rules/api_object.h"
 #include "store/balance_lines.h"
 #include "store/receive.h"
@@ -39,6 +40,8 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
         return FAIL(err, CAUSE_CONFIG,
                     "source %s: the API returns %s; use an api_key of the same mode",
                     import->client.source->name, event->note);
+    if (event->facts == BIT(FACT_LOOKUP) && import->mode != API_DELIVER)
+        return api_look_up(import, "lookup", event->fields[FIELD_ID], err);
     if (event->verdict == VERDICT_IGNORED && event->balance_lines.count == 0 &&
         import->mode != API_DELIVER)
         return true;
@@ -101,19 +104,53 @@ static bool take_body(struct api_import *import, struct arena *arena, const stru
     return ok;
 }
 
+/* The parts of an id that is split stand in for the object that led to it. */
+static bool fetch(struct api_import *import, const struct api_request *lookup, const char *id,
+                  struct json_object *parent, struct error *err) {
+    struct arena arena = {0};
+    struct json_object *parts = lookup->splits_id ? memory_must(json_object_new_object()) : NULL;
+    struct words ids = parts ? expression_id_parts(&arena, id) : (struct words){&id, 1};
+    for (size_t i = 0; parts != NULL && i < ids.count; i++)
+        json_add_text(parts, text_of_integer(&arena, (int64_t)i + 1), ids.items[i]);
+    struct api_pager pager = {.request = lookup,
+                              .id = ids.items[0],
+                              .parent = parts ? parts : parent,
+                              .until = clock_unix()};
+    bool ok = true;
+    while (ok && !pager.finished)
+        ok = api_import_page(import, &pager, err);
+    api_pager_free(&pager);
+    json_object_put(parts);
+    arena_free(&arena);
+    return ok;
+}
+
+/* NULL if no look-up stands in for that one. */
+static const struct api_request *stand_in(struct api_requests lookups,
+                                          const struct api_request *lookup) {
+    for (const struct api_request *other = lookup + 1; other < lookups.items + lookups.count;
+         other++)
+        if (text_equal(other->instead_of, lookup->section->name))
+            return other;
+    return NULL;
+}
+
 static bool look_up(struct api_import *import, const char *reason, const char *id,
                     struct json_object *parent, struct error *err) {
-    const struct api_requests *lookups = &import->client.source->provider.api.lookups;
+    struct api_requests lookups = import->client.source->provider.api.lookups;
     bool ok = ++import->lookup_depth <= DEEPEST_LOOKUP ||
               FAIL(err, CAUSE_CONFIG, "source %s: the look-up %s leads round in a circle",
                    import->client.source->name, reason);
-    for (size_t i = 0; ok && i < lookups->count; i++) {
-        struct api_pager pager = {.request = &lookups->items[i],
-                                  .id = api_lookup_id(&lookups->items[i], reason, id),
-                                  .parent = parent};
-        while (ok && pager.id != NULL && !pager.finished)
-            ok = api_import_page(import, &pager, err);
-        api_pager_free(&pager);
+    for (size_t i = 0; ok && i < lookups.count; i++) {
+        const struct api_request *lookup = &lookups.items[i], *other = stand_in(lookups, lookup);
+        const char *own_id = api_lookup_id(lookup, reason, id);
+        if (own_id == NULL || lookup->instead_of != NULL)
+            continue;
+        uint64_t taken = import->objects_taken;
+        ok = fetch(import, lookup, own_id, parent, err);
+        if (other != NULL && import->objects_taken == taken &&
+            (ok || api_has_refused(&import->client, err)))
+            ok = fetch(import, other, own_id, parent, err);
     }
     import->lookup_depth--;
     return ok;
@@ -179,10 +216,13 @@ static bool take_object(struct api_import *import, const char *kind, struct item
     struct arena arena = {0};
     struct api_steps steps = {0};
     struct refusal postponed = {0};
+    import->objects_taken++;
     if (kind == NULL)
         ARENA_PUSH(&arena, steps)->body = json_finish(&arena, json_object_get(item.object));
+    const char *version = import->client.version;
+    struct api_origin origin = {import->client.owner, *version ? version : NULL};
     bool ok = kind == NULL || api_object_steps(&arena, &import->client.source->provider.api, kind,
-                                               item, import->client.owner, &steps, err);
+                                               item, origin, &steps, err);
     for (size_t i = 0; ok && i < steps.count; i++)
         ok = take_step(import, &arena, &steps.items[i], &postponed, err);
     arena_free(&arena);

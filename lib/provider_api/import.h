@@ -15,7 +15,8 @@ struct api_import {
         API_BOOK,    /* events that state something are kept */
         API_DELIVER, /* it stands in for a webhook, so every event is kept, as that one's is */
     } mode;
-    bool has_news;    /* an event has changed something */
+    bool has_news; /* an event has changed something */
+    uint64_t objects_taken;
     int lookup_depth; /* 0 for the objects of a list */
 
     /* Only in a reconciliation; else NULL. */

@@ -41,7 +41,10 @@ bool api_orders_turn(struct api_import *import, struct api_pager *orders, int64_
     struct arena arena = {0};
     const char *last = orders->position.size > 0 ? buffer_text(&orders->position) : NULL;
     struct rows *rows =
-        last != NULL || knows_a_payment(&import->client, &arena, orders->request, err)
+        text_equal(orders->request->for_each, API_PAID_ORDERS)
+            ? db_query(import->client.db, "SELECT paidonce.reconcile_paid_orders($1, $2)",
+                       DB_ARGS(last, import->client.source->name), err)
+        : last != NULL || knows_a_payment(&import->client, &arena, orders->request, err)
             ? db_query(import->client.db, "SELECT paidonce.reconcile_unpaid_orders($1)",
                        DB_ARGS(last), err)
             : NULL;

@@ -23,7 +23,7 @@ static bool read_path(const struct settings_context *context, const char *value,
 
 static bool read_lookup_path(const struct settings_context *context, const char *value,
                              void *target, struct error *err) {
-    return read_path(context, value, "id", target, err);
+    return read_path(context, value, "id until", target, err);
 }
 
 static bool read_list_path(const struct settings_context *context, const char *value, void *target,
@@ -32,10 +32,20 @@ static bool read_list_path(const struct settings_context *context, const char *v
                      err);
 }
 
+static bool goes_by_orders(const char *for_each) {
+    return text_equal(for_each, API_UNPAID_ORDERS) || text_equal(for_each, API_PAID_ORDERS);
+}
+
+static bool read_url(const struct settings_context *context, const char *value, void *target,
+                     struct error *err) {
+    return (text_equal(value, API_OWN_URL) ? setting_text : setting_url)(context, value, target,
+                                                                         err);
+}
+
 static bool read_for_each(const struct settings_context *context, const char *value, void *target,
                           struct error *err) {
-    return text_equal(value, API_UNPAID_ORDERS) ? setting_text(context, value, target, err)
-                                                : read_path(context, value, "", target, err);
+    return goes_by_orders(value) ? setting_text(context, value, target, err)
+                                 : read_path(context, value, "", target, err);
 }
 
 static bool read_auth(const struct settings_context *context, const char *value, void *target,
@@ -49,7 +59,9 @@ static bool read_auth(const struct settings_context *context, const char *value,
     size_t kind;
     if (!settings_choose(words.count > 0 ? words.items[0] : "", names, COUNT(names), &kind, err))
         return false;
-    *auth = (struct api_auth){kind, words.items[words.count - 1]};
+    const char *prefix =
+        kind == AUTH_HEADER && words.count == 3 ? words.items[--words.count] : NULL;
+    *auth = (struct api_auth){kind, words.items[words.count - 1], prefix};
     if (words.count != (kind >= AUTH_HEADER ? 2 : 1))
         return FAIL(err, CAUSE_CONFIG, "header takes a name, oauth a path, and the others nothing");
     return kind != AUTH_OAUTH || read_path(context, auth->where, "", &auth->where, err);
@@ -73,7 +85,8 @@ static bool read_header(const struct settings_context *context, const char *valu
 
 static bool read_envelope(const struct settings_context *context, const char *value, void *target,
                           struct error *err) {
-    static const char *const names[] = {"@object", "@parent", "@id", "@type", "@time", "@owner"};
+    static const char *const names[] = {"@object", "@parent", "@id",     "@type",
+                                        "@time",   "@owner",  "@version"};
     struct json_object *parsed = document_parse_json(span_of(value), err);
     if (parsed == NULL)
         return FAIL(err, CAUSE_CONFIG, "must be a JSON object, on one line");
@@ -140,11 +153,12 @@ static bool read_optional(const struct settings_context *context, const char *va
 
 #define AT(member) offsetof(struct api, member)
 static const struct setting api_settings[] = {
-    {"url", setting_url, AT(url), "https://api.provider.example", 0},
+    {"url", read_url, AT(url), "https://api.provider.example", 0},
     {"test_url", setting_url, AT(test_url), "https://sandbox.provider.example", 0},
     {"auth", read_auth, AT(auth), "header X-Api-Key", 0},
     {"header", read_header, AT(headers), "Acme-Version: 2", SETTING_REPEATS},
     {"owner_header", setting_text, AT(owner_header), "Acme-Account", SETTING_MAY_BE_EMPTY},
+    {"version_header", setting_text, AT(version_header), "Acme-Version", SETTING_MAY_BE_EMPTY},
     {"reach", setting_duration, AT(reach_s), "90d", 0},
     {"omits_empty_lists", setting_flag, AT(omits_empty_lists), "yes", 0},
     {"envelope", read_envelope, AT(envelope), "{\"type\": \"@type\", \"data\": \"@object\"}", 0},
@@ -163,12 +177,14 @@ static const struct setting api_settings[] = {
     {"object", setting_text, AT(kind), "payment", 0}, \
     {"next", read_next, AT(paging.next), "after={last_id}", SETTING_MAY_BE_EMPTY}, \
     {"more", condition_replace, AT(paging.more), "/has_more is true", 0}, \
+    {"instead_of", setting_text, AT(instead_of), "events", 0}, \
     {"subscriptions", setting_flag, AT(is_for_subscriptions), "yes", 0}
 /* clang-format on */
 static const struct setting lookup_settings[] = {
     {"reason", setting_words, AT(reasons), "unknown_order", 0},
     {"ids", setting_words, AT(ids), "pay_*", 0},
     {"id_prefix", setting_text, AT(id_prefix), "/v1/payments/", 0},
+    {"split_id", setting_flag, AT(splits_id), "yes", 0},
     {"unknown_status", setting_count, AT(unknown_status), "400", 0},
     {"unknown_if", conditions_read, AT(unknown_if), "/code is not_found", 0},
     {"get", read_lookup_path, AT(path), "/v1/payments/{id}", 0},
@@ -184,7 +200,6 @@ static const struct setting list_settings[] = {
     {"window", setting_duration, AT(window_s), "31d", 0},
     {"delay", setting_duration, AT(delay_s), "3h", 0},
     {"optional", read_optional, AT(need), "yes", 0},
-    {"instead_of", setting_text, AT(instead_of), "events", 0},
     {"for_each", read_for_each, AT(for_each), "/v1/locations", 0},
     {"for_each_id", read_pointer, AT(for_each_id), "/locations/*/id", 0},
     {0},
@@ -271,7 +286,7 @@ const struct api_request *api_find_list(const struct api *api, const char *name)
 
 static bool check_list(const struct api_request *list, struct error *err) {
     const struct ini_section *section = list->section;
-    bool has_parts = list->for_each != NULL && !text_equal(list->for_each, API_UNPAID_ORDERS);
+    bool has_parts = list->for_each != NULL && !goes_by_orders(list->for_each);
     if (has_parts != (list->for_each_id != NULL))
         return INI_FAIL(err, section, "for_each_id",
                         "goes with a path in for_each, which needs it; state both or neither");
@@ -285,7 +300,7 @@ static bool check_list(const struct api_request *list, struct error *err) {
                         "needs {until}, {until_unix} or {day} in get; add it");
     /* It would book all that the account ever took, and fulfil what was dealt with long ago. */
     return strstr(list->path, "{since") != NULL || list->time.count > 0 || list->window_s > 0 ||
-           text_equal(list->for_each, API_UNPAID_ORDERS) ||
+           goes_by_orders(list->for_each) ||
            INI_FAIL(err, section, "get",
                     "the list has no start; put {since} here, or add time = /created_at");
 }

@@ -6,15 +6,21 @@
 #include "rules/expression.h"
 #include "signature/signature.h"
 
-/* As `for_each`: the list is asked about each order that is still to be paid. */
+/* As `for_each`: the list is asked about each order that is still to be paid, or about each that
+ * was lately paid by a payment of which no amount is known. */
 #define API_UNPAID_ORDERS "@unpaid_orders"
+#define API_PAID_ORDERS "@paid_orders"
+
+/* As `url`: the provider runs on the user's own server, so the source must say where. */
+#define API_OWN_URL "@api_url"
 
 /* Starts the type of an event that no webhook has, and that nobody can subscribe to. */
 #define API_TYPE_PREFIX "api."
 
 struct api_auth {
     enum { AUTH_BEARER, AUTH_BASIC, AUTH_HEADER, AUTH_OAUTH } kind;
-    const char *where; /* the header's name, or the path that gives a token */
+    const char *where;  /* the header's name, or the path that gives a token */
+    const char *prefix; /* a word before the key in that header; or NULL */
 };
 
 /* How the next page of a list is asked for. */
@@ -43,10 +49,12 @@ struct api_request {
     struct conditions conditions; /* that an object must meet to be taken */
     struct api_paging paging;
     bool is_for_subscriptions;
+    const char *instead_of; /* another of its kind, which it stands in for; or NULL */
 
     /* Of a look-up. */
     struct words reasons, ids;
     const char *id_prefix;
+    bool splits_id; /* the id is several, joined by colons */
     /* How else than by a 404 the API says that it does not know the id. */
     int64_t unknown_status;
     struct conditions unknown_if;
@@ -54,7 +62,6 @@ struct api_request {
     /* Of a list. */
     bool is_list, is_newest_first;
     enum api_need need;
-    const char *instead_of; /* a list; this one is read only while that is unread. Or NULL */
     struct expression time; /* of an object, in the sense of the list's period */
     int64_t look_back_s, window_s, delay_s;
     const char *for_each, *for_each_id; /* a path, and a pointer into its answer */
@@ -85,8 +92,9 @@ struct api {
     const char *test_url;
     struct api_auth auth;
     struct headers headers;
-    const char *owner_header; /* that has a request made for a connected account; or NULL */
-    int64_t reach_s;          /* how far back its records go; 0 if there is no limit */
+    const char *owner_header;   /* that has a request made for a connected account; or NULL */
+    const char *version_header; /* of an answer, for @version; or NULL */
+    int64_t reach_s;            /* how far back its records go; 0 if there is no limit */
     bool omits_empty_lists;
     const char *envelope;
     struct api_paging paging;

@@ -11,7 +11,7 @@
 /* What an envelope is filled from. */
 struct contents {
     struct item item;
-    struct placeholder texts[4];
+    struct placeholder texts[5];
 };
 
 static struct json_object *value_for(const char *text, const struct contents *contents) {
@@ -60,8 +60,8 @@ int64_t api_object_time(struct arena *arena, const struct expression *time, stru
 }
 
 /* The event's id stands for all that its body says, so only a change makes a new event. */
-static bool wrap(struct arena *arena, struct item item, const char *owner, struct api_step *step,
-                 struct error *err) {
+static bool wrap(struct arena *arena, struct item item, struct api_origin origin,
+                 struct api_step *step, struct error *err) {
     const struct api_object *section = step->section;
     const char *type = placeholders_fill(arena, section->type ? section->type : "",
                                          &(struct placeholder){0}, &item, NULL, err);
@@ -74,7 +74,8 @@ static bool wrap(struct arena *arena, struct item item, const char *owner, struc
                                 {{"@id", NULL},
                                  {"@type", type},
                                  {"@time", unix_s ? timestamp_format(unix_s, time) : NULL},
-                                 {"@owner", owner}}};
+                                 {"@owner", origin.owner},
+                                 {"@version", origin.version}}};
     const char *hash = sha256_hex(arena, span_of(filled(arena, section->envelope, &contents)));
     step->id = contents.texts[0].value = arena_printf(arena, "lookup:%s:%.24s", type, hash);
     step->body = filled(arena, section->envelope, &contents);
@@ -82,16 +83,16 @@ static bool wrap(struct arena *arena, struct item item, const char *owner, struc
 }
 
 static bool add_step(struct arena *arena, const struct api_object *section, struct item item,
-                     const char *owner, struct api_steps *steps, struct error *err) {
+                     struct api_origin origin, struct api_steps *steps, struct error *err) {
     if (!conditions_hold(section->conditions, (struct view){.arena = arena, .item = &item}, NULL))
         return true;
     struct api_step *step = ARENA_PUSH(arena, *steps);
     *step = (struct api_step){.section = section, .object = item.object};
-    return section->envelope == NULL || wrap(arena, item, owner, step, err);
+    return section->envelope == NULL || wrap(arena, item, origin, step, err);
 }
 
 bool api_object_steps(struct arena *arena, const struct api *api, const char *kind,
-                      struct item item, const char *owner, struct api_steps *steps,
+                      struct item item, struct api_origin origin, struct api_steps *steps,
                       struct error *err) {
     bool ok = true;
     *steps = (struct api_steps){0};
@@ -100,13 +101,13 @@ bool api_object_steps(struct arena *arena, const struct api *api, const char *ki
         if (!text_equal(section->kind, kind))
             continue;
         if (section->each == NULL) {
-            ok = add_step(arena, section, item, owner, steps, err);
+            ok = add_step(arena, section, item, origin, steps, err);
             continue;
         }
         struct selection parts =
             view_select((struct view){.arena = arena, .item = &item}, section->each);
         for (size_t j = 0; ok && j < parts.count; j++)
-            ok = add_step(arena, section, (struct item){item.object, parts.items[j]}, owner, steps,
+            ok = add_step(arena, section, (struct item){item.object, parts.items[j]}, origin, steps,
                           err);
     }
     return ok;

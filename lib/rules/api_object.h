@@ -13,6 +13,12 @@ struct api_step {
     const char *id; /* of the event, for a provider whose webhooks have it in a header */
 };
 
+/* Of an answer. Either may be NULL. */
+struct api_origin {
+    const char *owner;   /* the connected account that was asked for */
+    const char *version; /* of the API that gave it */
+};
+
 struct api_steps {
     struct api_step *items;
     size_t count;
@@ -23,7 +29,7 @@ struct api_steps {
  * same object gives the same bodies, unless they are timed at the moment of the fetch. Fails with
  * CAUSE_INPUT if the object lacks what a type is made of. */
 bool api_object_steps(struct arena *arena, const struct api *api, const char *kind,
-                      struct item item, const char *owner, struct api_steps *steps,
+                      struct item item, struct api_origin origin, struct api_steps *steps,
                       struct error *err);
 
 /* The time that the expression finds in the object, in unix seconds; 0 if there is none. */

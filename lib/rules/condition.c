@@ -155,9 +155,9 @@ static void collect(struct view view, const char *pointer, const char *rest,
         return;
     }
     const char *path = arena_copy(view.arena, pointer, (size_t)(star + 2 - pointer));
-    for (size_t i = 0; i < json_object_array_length(list); i++) {
+    for (size_t i = 0, seen = 0; i < json_object_array_length(list); i++) {
         struct item element = {from->root, json_object_array_get_idx(list, i)};
-        if (is_seen(view, path, &element))
+        if (is_seen(view, path, &element) && (!text_equal(path, view.each) || seen++ == view.nth))
             collect(view, pointer, star + 2, &element, values);
     }
 }

@@ -43,6 +43,8 @@ struct view {
     const struct item *item;
     struct conditions where;     /* an element of a list is seen only if it meets those about it */
     const struct row_cells *row; /* in place of the item, for an export */
+    const char *each;            /* of that list, if any, only one element is seen: */
+    size_t nth;                  /* this one, counted from 0, of those that meet `where` */
 };
 
 struct selection {

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/timestamp.h"
+#include "rules/event_values.h"
 #include "rules/metadata.h"
 #include "rules/names.h"
 #include "signature/verify.h"
@@ -22,59 +23,6 @@ void event_set_reference(struct event *event, const char *order_prefix, const ch
 static bool missing(const struct expression *expression, const char *name, struct error *err) {
     return FAIL(err, CAUSE_UNREADABLE, "the %s is missing: nothing at %s", name,
                 expression->written);
-}
-
-/* A `covers` line that cannot be read is skipped: the money is booked all the same. */
-static void read_covers(const struct subject *subject, struct unit unit, struct event *event) {
-    const char *least = event->fields[FIELD_AMOUNT], *most = least, *covers;
-    for (size_t i = 0; i < event->rule->covers.count; i++)
-        if (expression_amount(&event->rule->covers.items[i], subject, unit, &covers,
-                              &(struct error){0}) &&
-            covers != NULL) {
-            least = amount_compare_texts(covers, least) < 0 ? covers : least;
-            most = amount_compare_texts(covers, most) > 0 ? covers : most;
-        }
-    if (least != most) {
-        event->covers_least = least;
-        event->covers_most = most;
-    }
-}
-
-static bool read_currency(const struct subject *subject, struct event *event, struct error *err) {
-    const struct expression *currency = &event->rule->fields[FIELD_CURRENCY];
-    const char *written;
-    char *code = arena_alloc(subject->view.arena, CURRENCY_SIZE);
-    if (!expression_required_id(currency, "currency", subject, &written, err))
-        return false;
-    if (!currency_parse(written, code))
-        return FAIL(err, CAUSE_UNREADABLE, "%s is not a currency code", currency->written);
-    event->fields[FIELD_CURRENCY] = code;
-    return true;
-}
-
-static bool read_money(const struct provider *provider, const struct subject *subject,
-                       struct event *event, struct error *err) {
-    const struct rule *rule = event->rule;
-    const struct expression *amount = &rule->fields[FIELD_AMOUNT];
-    /* Where a rule expects an amount, its absence must not pass for "whatever the order says". */
-    bool has_amount = amount->count > 0 && (facts_combined(event->facts).moves_money ||
-                                            expression_text(amount, subject) != NULL);
-    if (!has_amount && expression_text(&rule->held, subject) == NULL)
-        return true;
-    /* Minor units mean nothing without their currency. */
-    if ((provider->minor_units || !rule_leaves_currency_open(rule)) &&
-        !read_currency(subject, event, err))
-        return false;
-
-    struct unit unit = {.minor_decimals =
-                            provider_decimals(provider, event->fields[FIELD_CURRENCY]),
-                        .rounds = provider->rounds};
-    if (!expression_amount(amount, subject, unit, &event->fields[FIELD_AMOUNT], err))
-        return false;
-    if (has_amount && event->fields[FIELD_AMOUNT] == NULL)
-        return missing(amount, "amount", err);
-    read_covers(subject, unit, event);
-    return expression_amount(&rule->held, subject, unit, &event->held, err);
 }
 
 static bool read_status(const struct subject *subject, struct event *event, struct error *err) {
@@ -123,7 +71,9 @@ static bool read_fields(struct reading reading, const struct subject *subject, s
         event->note = "its metadata names another site than site_url";
     }
     expression_id(&fields[FIELD_CHARGE], subject, &event->fields[FIELD_CHARGE], &(struct error){0});
-    return read_money(reading.provider, subject, event, err) && read_status(subject, event, err);
+    event_read_details(subject, event);
+    return event_read_money(reading.provider, subject, event, err) &&
+           read_status(subject, event, err);
 }
 
 /* `lacking` as for conditions_hold. */
@@ -209,6 +159,7 @@ static bool read_facts(struct reading reading, struct subject subject, struct ev
         return true;
     bool wrong_mode = in_wrong_mode(reading, subject.view);
     subject.view.where = event->rule->where;
+    subject.view.each = event->rule->each;
     if (wrong_mode) {
         event->verdict = VERDICT_WRONG_MODE;
         event->note = reading.test_mode ? "a live event in a test installation"
@@ -327,6 +278,9 @@ static bool read_event(struct reading reading, const struct subject *subject, st
     if (!follow_rules(reading, subject, event, err))
         return false;
     read_balance_lines(reading, subject, event);
+    event->is_unlisted =
+        provider->shows_unlisted && event->rule == NULL && event->balance_lines.count == 0 &&
+        !text_after(event->type, API_TYPE_PREFIX) && !in_wrong_mode(reading, subject->view);
     return true;
 }
 
@@ -354,11 +308,40 @@ static void read_names(const struct provider *provider, const struct subject *su
     event->references = names_find(provider, subject, BIT(FIELD_ORDER) | BIT(FIELD_ACCOUNT));
 }
 
-/* Adds a further event for each `besides` rule that applies to the last event. */
+/* If the last event's rule has `each`, adds an event for the money of every further element. */
+static void add_further(struct reading reading, struct subject subject, struct events *events) {
+    struct arena *arena = subject.view.arena;
+    const struct event first = events->items[events->count - 1];
+    if (first.rule == NULL || first.rule->each == NULL || first.verdict != VERDICT_NONE ||
+        first.facts != first.rule->facts)
+        return;
+    struct view all = subject.view;
+    all.where = first.rule->where;
+    size_t count = view_select(all, first.rule->each).count;
+    for (subject.view.nth = 1; subject.view.nth < count; subject.view.nth++) {
+        struct event *event = ARENA_PUSH(arena, *events);
+        struct error err;
+        *event = (struct event){.id = arena_printf(arena, "%s%c%zu", first.id, EVENT_COMPANION_MARK,
+                                                   subject.view.nth + 1),
+                                .type = first.type,
+                                .occurred_at = first.occurred_at};
+        take_rule(first.rule, event);
+        event->facts &= ~BIT(FACT_DISPUTE);
+        if (read_facts(reading, subject, event, &err))
+            event->fields[FIELD_ID] =
+                arena_printf(arena, "%s:%zu", event->fields[FIELD_ID], subject.view.nth + 1);
+        else
+            mark_unreadable(&subject, event, &err);
+    }
+}
+
+/* Adds a further event for each `besides` rule that applies to the last event, and those that
+ * `each` makes. */
 static void add_companions(struct reading reading, const struct subject *subject,
                            struct events *events) {
     struct arena *arena = subject->view.arena;
     const struct event first = events->items[events->count - 1];
+    add_further(reading, *subject, events);
     if (first.rule == NULL || first.rule == first.subscription_rule ||
         first.verdict != VERDICT_NONE)
         return;
@@ -376,6 +359,7 @@ static void add_companions(struct reading reading, const struct subject *subject
         take_rule(rule, event);
         if (!read_facts(reading, *subject, event, &err))
             mark_unreadable(subject, event, &err);
+        add_further(reading, *subject, events);
     }
 }
 

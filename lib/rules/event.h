@@ -32,10 +32,15 @@ struct event {
     const char *fields[FIELD_COUNT]; /* NULL where absent; the amount in major units */
     /* The least and the most that a payment may count for, if either is not its amount. */
     const char *covers_least, *covers_most;
-    const char *held;  /* the hold whose uncaptured rest the provider reports as refunded */
-    const char *cause; /* the same in all reviews of a payment that are one matter */
-    const char *owner; /* the connected account that it is from */
-    bool foreign;      /* another shop's, by the order_prefix or the site_url */
+    const char *details[DETAIL_COUNT]; /* NULL where absent; amounts in major units */
+    struct words aliases;   /* ids that it shares with another report of the same payment */
+    bool is_tax_withheld;   /* the provider keeps the tax, and pays it itself */
+    bool is_unlisted;       /* no rule applies, in a file that lists all that it knows */
+    const char *invoice_is; /* as its rule says */
+    const char *held;       /* the hold whose uncaptured rest the provider reports as refunded */
+    const char *cause;      /* the same in all reviews of a payment that are one matter */
+    const char *owner;      /* the connected account that it is from */
+    bool foreign;           /* another shop's, by the order_prefix or the site_url */
     /* Only if no rule has tied it to a payment: the provider's ids in it, and the shop's own. */
     struct words names, references;
     struct shop_order shop_order;       /* in place of facts, from a source that is a shop */

@@ -122,6 +122,21 @@ static const char *escape_colons(struct arena *arena, const char *word) {
     return escaped;
 }
 
+struct words expression_id_parts(struct arena *arena, const char *id) {
+    struct words parts = {0};
+    char *out = arena_alloc(arena, strlen(id) + 1);
+    for (*ARENA_PUSH(arena, parts) = out; *id != '\0'; id++)
+        if (*id == ':') {
+            *out++ = '\0';
+            *ARENA_PUSH(arena, parts) = out;
+        } else {
+            id += *id == '\\' && id[1] != '\0';
+            *out++ = *id;
+        }
+    *out = '\0';
+    return parts;
+}
+
 bool expression_id(const struct expression *expression, const struct subject *subject,
                    const char **id, struct error *err) {
     struct arena *arena = subject->view.arena;

@@ -36,7 +36,10 @@ bool expression_is_present(const struct expression *expression, const struct sub
 bool expression_id(const struct expression *expression, const struct subject *subject,
                    const char **id, struct error *err);
 
-/* Likewise, but one that is absent fails too. `name` says what it is. */
+/* The terms that such an id was joined from. */
+struct words expression_id_parts(struct arena *arena, const char *id);
+
+/* As expression_id, but one that is absent fails too. `name` says what it is. */
 bool expression_required_id(const struct expression *expression, const char *name,
                             const struct subject *subject, const char **id, struct error *err);
 

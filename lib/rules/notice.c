@@ -34,6 +34,7 @@ static const struct setting settings[] = {
     {"body", setting_body_format, AT(format), "form", 0},
     {"when", conditions_read, AT(conditions), "/event is payment.*", SETTING_REPEATS},
     {"id", expression_read, AT(id), "/object/id", SETTING_KEEPS_QUOTES},
+    {"show", expression_read, AT(show), "/event", SETTING_KEEPS_QUOTES},
     {"pattern", setting_text, AT(pattern), "pay_[a-z0-9]{1,40}", SETTING_FREE_TEXT},
     {"example", setting_text, AT(example), "pay_example1", 0},
     {"lookup", setting_text, AT(lookup), "payment", 0},
@@ -43,6 +44,13 @@ static const struct setting settings[] = {
 
 static bool check_id(struct arena *arena, const struct notice_rule *rule, struct error *err) {
     const struct ini_section *section = rule->section;
+    if (rule->show.count > 0 &&
+        (rule->id.count > 0 ||
+         (rule->is_unsigned &&
+          (rule->show.items[0].count > 1 || rule->show.items[0].items[0].kind != TERM_LITERAL))))
+        return INI_FAIL(err, section, "show",
+                        "goes with no id and, since anyone can send an unsigned notice, is a "
+                        "\"literal\" there; correct it");
     if (rule->id.count == 0)
         return (rule->pattern == NULL && rule->example == NULL && !ini_find(section, "lookup")) ||
                INI_FAIL(err, section, "id", "is missing; add, for example, id = /object/id");
@@ -77,6 +85,13 @@ bool notice_rules_take_unsigned(struct notice_rules rules) {
     return false;
 }
 
+bool notice_rules_need_no_secret(struct notice_rules rules) {
+    for (size_t i = 0; i < rules.count; i++)
+        if (rules.items[i].id.count > 0)
+            return rules.items[i].is_unsigned;
+    return false;
+}
+
 /* The body with the query's parameters. What cannot be parsed is left out. */
 static struct json_object *parse(struct arena *arena, struct notice_request request,
                                  enum body_format format) {
@@ -106,6 +121,10 @@ static bool read_id(const struct subject *subject, struct notice *notice, struct
     const struct notice_rule *rule = notice->rule;
     struct arena *arena = subject->view.arena;
     const char *id;
+    if (rule->show.count > 0) {
+        notice->lookup = NOTICE_SHOW_LOOKUP;
+        notice->id = expression_id(&rule->show, subject, &id, err) && id ? id : rule->section->name;
+    }
     if (rule->id.count == 0)
         return true;
     if (!expression_id(&rule->id, subject, &id, err) || id == NULL)

@@ -14,6 +14,7 @@ struct notice_rule {
     enum body_format format;
     struct conditions conditions;
     struct expression id;   /* not set: the request is acknowledged, and nothing is fetched */
+    struct expression show; /* in place of an id: it is shown, once for each value of this */
     const char *pattern;    /* a POSIX extended regular expression, for the whole id */
     const char *example;    /* of an id, for `send` */
     struct words subscribe; /* what `init` says to tick at the provider */
@@ -35,6 +36,9 @@ bool notice_rules_check(struct notice_rules rules, const struct api *api, struct
 
 bool notice_rules_take_unsigned(struct notice_rules rules);
 
+/* Whether the provider's usual notice, which is the first with an id, is unsigned. */
+bool notice_rules_need_no_secret(struct notice_rules rules);
+
 struct notice_request {
     struct span body;
     const char *query; /* of the URL, without its ?; may be NULL */
@@ -43,6 +47,8 @@ struct notice_request {
 
 /* The lookup of `paidonce probe`'s notice, for which nothing is fetched. */
 #define NOTICE_PROBE_LOOKUP ""
+/* That of a notice which is only shown. Its id says what it is. */
+#define NOTICE_SHOW_LOOKUP "?"
 
 struct notice {
     const struct notice_rule *rule; /* NULL: the request is no notice */

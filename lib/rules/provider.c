@@ -8,8 +8,10 @@
 
 static bool read_format(const struct settings_context *context, const char *value, void *target,
                         struct error *err) {
-    (void)context, (void)target;
-    return strcmp(value, "1") == 0 || FAIL(err, CAUSE_CONFIG, "this release reads only format 1");
+    (void)context;
+    *(bool *)target |= text_equal(value, "2"); /* which a file that extends it inherits */
+    return text_equal(value, "1") || text_equal(value, "2") ||
+           FAIL(err, CAUSE_CONFIG, "this release reads formats 1 and 2");
 }
 
 static bool read_batch(const struct settings_context *context, const char *value, void *target,
@@ -43,13 +45,14 @@ static bool read_decimals(const struct settings_context *context, const char *va
 
 #define AT(member) offsetof(struct provider, member)
 static const struct setting provider_settings[] = {
-    {"format", read_format, 0, "1", SETTING_REQUIRED},
+    {"format", read_format, AT(shows_unlisted), "2", SETTING_REQUIRED},
     {"name", setting_text, AT(name), "acme-pay", 0},
     {"title", setting_text, AT(title), "Acme Pay", SETTING_FREE_TEXT},
     {"secret", setting_text, AT(secret_name), "the signing key", SETTING_FREE_TEXT},
     {"api_keys_look_like", setting_words, AT(api_key_forms), "sk_live_*", 0},
     {"test_keys_look_like", setting_words, AT(test_key_forms), "sk_test_*", 0},
     {"setup", setting_text, AT(setup), "Choose POST.", SETTING_FREE_TEXT | SETTING_MAY_BE_EMPTY},
+    {"if_unsigned", setting_text, AT(if_unsigned), "use version 2", SETTING_FREE_TEXT},
     {"sends_all", setting_flag, AT(sends_all), "yes", 0},
     {"extends", setting_text, AT(base), "standard-webhooks", 0},
     {"global_ids", setting_flag, AT(global_ids), "yes", 0},
@@ -70,6 +73,7 @@ static const struct setting event_settings[] = {
 };
 static const struct setting amount_settings[] = {
     {"unit", setting_minor_unit, AT(minor_units), "minor", 0},
+    {"withholds_tax", setting_flag, AT(withholds_tax), "yes", 0},
     {"round", setting_flag, AT(rounds), "yes", 0},
     {"decimals", read_decimals, 0, "ISK 2, IDR 0", SETTING_REPEATS},
     {0},
@@ -148,7 +152,7 @@ static bool read_file(struct arena *arena, const char *path, struct span text,
     if (!ini_file_parse(arena, path, text, &file, err))
         return false;
     if (file.count == 0 || strcmp(file.items[0].kind, "provider") != 0)
-        return FAIL(err, CAUSE_CONFIG, "%s:1: [provider]: is missing; start with it and format = 1",
+        return FAIL(err, CAUSE_CONFIG, "%s:1: [provider]: is missing; start with it and format = 2",
                     path);
     *head = &file.items[0];
     if (!inherit(&context, *head, provider, err))

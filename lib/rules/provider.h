@@ -26,6 +26,8 @@ struct provider {
     const char *secret_name, *setup; /* for `init` to tell; the second may be NULL */
     struct words api_key_forms;      /* patterns, for `check` to know one in place of the secret */
     struct words test_key_forms;     /* patterns of secrets and keys that are not for live mode */
+    const char *if_unsigned;         /* for the log, about a request without a signature; or NULL */
+    bool shows_unlisted;             /* a type that no rule lists is shown */
     bool sends_all;                  /* so there is nothing to subscribe to */
     bool global_ids;                 /* no two accounts share an id */
     struct schemes schemes;
@@ -42,7 +44,7 @@ struct provider {
     struct expression event_site; /* likewise; see rules/metadata.h */
     const char *plain_order;      /* likewise: the plain export's `order`, or NULL */
 
-    bool minor_units, rounds;
+    bool minor_units, rounds, withholds_tax;
     struct {
         struct decimals *items;
         size_t count;

@@ -36,5 +36,10 @@ const struct scheme *provider_verify(const struct provider *provider, struct key
                                      struct signed_message message, int64_t now,
                                      struct error *err) {
     struct verifier verifier = {provider->schemes, keys, provider->format, provider->batch};
-    return verify_request(&verifier, message, now, err);
+    const struct scheme *scheme = verify_request(&verifier, message, now, err);
+    if (scheme == NULL && err->cause == CAUSE_NO_SIGNATURE && provider->if_unsigned != NULL) {
+        struct error plain = *err;
+        error_set(err, plain.cause, "%s; %s", plain.detail, provider->if_unsigned);
+    }
+    return scheme;
 }

@@ -36,6 +36,37 @@ static bool read_covers(const struct settings_context *context, const char *valu
     return sum_read(context, value, ARENA_PUSH(context->arena, rule->covers), err);
 }
 
+static bool read_alias(const struct settings_context *context, const char *value, void *target,
+                       struct error *err) {
+    struct rule *rule = target;
+    return expression_read(context, value, ARENA_PUSH(context->arena, rule->aliases), err);
+}
+
+static bool read_each(const struct settings_context *context, const char *value, void *target,
+                      struct error *err) {
+    const char *star = strstr(value, "/*");
+    return ((*value == '/' && text_equal(star, "/*")) ||
+            FAIL(err, CAUSE_CONFIG, "must be a pointer that ends in /*")) &&
+           setting_text(context, value, target, err);
+}
+
+static bool read_audience(const struct settings_context *context, const char *value, void *target,
+                          struct error *err) {
+    static const char *const names[] = {"has_api_key", "needs_api_key"};
+    size_t index = 0;
+    (void)context;
+    bool ok = settings_choose(value, names, COUNT(names), &index, err);
+    *(enum rule_audience *)target = index == 0 ? FOR_HAS_API_KEY : FOR_NEEDS_API_KEY;
+    return ok;
+}
+
+static bool read_invoice_is(const struct settings_context *context, const char *value, void *target,
+                            struct error *err) {
+    static const char *const names[] = {"proration", "maybe_first"};
+    return settings_choose(value, names, COUNT(names), &(size_t){0}, err) &&
+           setting_text(context, value, target, err);
+}
+
 #define AT(member) offsetof(struct rule, member)
 static const struct setting own_settings[] = {
     {"type", setting_words, AT(types), "order.paid", 0},
@@ -48,6 +79,15 @@ static const struct setting own_settings[] = {
     {"covers", read_covers, 0, "/data/subtotal", SETTING_KEEPS_QUOTES | SETTING_REPEATS},
     {"held", sum_read, AT(held), "/data/authorised", SETTING_KEEPS_QUOTES},
     {"first", conditions_read, AT(first), "/billing_reason is initial", SETTING_REPEATS},
+    {"tax", sum_read, AT(details[DETAIL_TAX]), "/data/tax", SETTING_KEEPS_QUOTES},
+    {"discount", sum_read, AT(details[DETAIL_DISCOUNT]), "/data/discount", SETTING_KEEPS_QUOTES},
+    {"reason", expression_read, AT(details[DETAIL_REASON]), "/data/reason", SETTING_KEEPS_QUOTES},
+    {"deadline", expression_read, AT(details[DETAIL_DEADLINE]), "/data/due", SETTING_KEEPS_QUOTES},
+    {"series", expression_read, AT(details[DETAIL_SERIES]), "/data/token", SETTING_KEEPS_QUOTES},
+    {"alias", read_alias, 0, "/data/charge", SETTING_KEEPS_QUOTES | SETTING_REPEATS},
+    {"each", read_each, AT(each), "/data/moves/*", 0},
+    {"only_if", read_audience, AT(audience), "has_api_key", 0},
+    {"invoice_is", read_invoice_is, AT(invoice_is), "proration", 0},
     {"adds", setting_flag, AT(adds), "yes", 0},
     {"cause", expression_read, AT(cause), "/data/refund", SETTING_KEEPS_QUOTES},
 };
@@ -87,8 +127,18 @@ static unsigned fields_used(const struct rule *rule) {
 void rule_inherit(struct arena *arena, struct rule *rule, const struct rule *parent) {
     if (rule->types.count == 0)
         rule->types = parent->types;
-    if (rule->first.count == 0)
+    if (rule->first.count == 0 && rule->invoice_is == NULL) {
         rule->first = parent->first;
+        rule->invoice_is = parent->invoice_is;
+    }
+    if (rule->aliases.count == 0)
+        rule->aliases = parent->aliases;
+    if (rule->audience == FOR_ANY_SOURCE)
+        rule->audience = parent->audience;
+    rule->each = rule->each ? rule->each : parent->each;
+    for (int detail = 0; detail < DETAIL_COUNT; detail++)
+        if (rule->details[detail].written == NULL)
+            rule->details[detail] = parent->details[detail];
     rule->adds |= parent->adds;
     for (size_t i = 0; i < parent->conditions.count; i++)
         *ARENA_PUSH(arena, rule->conditions) = parent->conditions.items[i];
@@ -116,6 +166,8 @@ static bool check_qualifiers(const struct rule *rule, struct error *err) {
                                  rule->fields[FIELD_CURRENCY].count == 0))
         return INI_FAIL(err, rule->section, "held",
                         "needs a fact about a payment, and a currency; add them or remove it");
+    if (rule->each != NULL && !(facts_combined(rule->facts).needs & BIT(FIELD_ID)))
+        return INI_FAIL(err, rule->section, "each", "needs a fact that takes an id; remove it");
     return rule->cause.count == 0 || (rule->facts & BIT(FACT_REVIEW)) ||
            INI_FAIL(err, rule->section, "cause", "goes only with the fact review; remove it");
 }

@@ -6,6 +6,24 @@
 #include "rules/expression.h"
 #include "rules/fact.h"
 
+/* What a rule may state beside its fields. None of it can make an event unreadable. */
+enum detail {
+    DETAIL_TAX,      /* within the amount */
+    DETAIL_DISCOUNT, /* that was taken off before the tax */
+    DETAIL_REASON,   /* for a dispute, or why a payment is pending or has failed */
+    DETAIL_DEADLINE, /* for answering a dispute */
+    DETAIL_SERIES,   /* what a payment shares with its renewals */
+    DETAIL_COUNT
+};
+
+/* The sources that a rule is for. */
+enum rule_audience { FOR_ANY_SOURCE, FOR_HAS_API_KEY, FOR_NEEDS_API_KEY };
+
+struct expressions {
+    struct expression *items;
+    size_t count;
+};
+
 struct rule {
     const struct ini_section *section; /* its name and place */
     struct words types;                /* none: any type */
@@ -14,13 +32,14 @@ struct rule {
     const char *note;
     struct expression fields[FIELD_COUNT];
     struct expression held, cause;
-    struct {
-        struct expression *items;
-        size_t count;
-    } covers;
+    struct expressions covers, aliases;
+    struct expression details[DETAIL_COUNT];
+    const char *each; /* a pointer that ends in a *: it makes an event of each element. Or NULL */
+    enum rule_audience audience;
 
     /* Only in a [subscription NAME] section. */
     struct conditions first; /* that the invoice is its subscription's first */
+    const char *invoice_is;  /* proration, maybe_first or NULL */
     bool adds;               /* its facts come on top of the payment that an ordinary rule reads */
 
     /* One at most of these names the rule that this one depends on, and goes away with. */

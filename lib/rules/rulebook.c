@@ -63,3 +63,11 @@ bool rulebook_complete(struct rules rules, const struct rule *defaults, struct e
             return false;
     return true;
 }
+
+void rulebook_drop(struct rules *rules, enum rule_audience audience) {
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->items[i].audience != audience)
+            rules->items[kept++] = rules->items[i];
+    rules->count = kept;
+}

@@ -15,4 +15,7 @@ void rulebook_prepend(struct arena *arena, struct rules *inherited, struct rules
 /* rule_complete for each. */
 bool rulebook_complete(struct rules rules, const struct rule *defaults, struct error *err);
 
+/* Leaves out the rules for that audience. */
+void rulebook_drop(struct rules *rules, enum rule_audience audience);
+
 #endif

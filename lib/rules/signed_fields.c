@@ -38,6 +38,10 @@ static const char *unsigned_in_rule(const struct scheme *scheme, const struct ru
         found = unsigned_term(scheme, &rule->fields[field]);
     for (size_t i = 0; i < rule->covers.count && found == NULL; i++)
         found = unsigned_term(scheme, &rule->covers.items[i]);
+    for (size_t i = 0; i < rule->aliases.count && found == NULL; i++)
+        found = unsigned_term(scheme, &rule->aliases.items[i]);
+    for (int detail = 0; detail < DETAIL_COUNT && found == NULL; detail++)
+        found = unsigned_term(scheme, &rule->details[detail]);
     found = found ? found : unsigned_term(scheme, &rule->held);
     found = found ? found : unsigned_term(scheme, &rule->cause);
     found = found ? found : unsigned_condition(scheme, rule->first);

@@ -100,6 +100,7 @@ bool subscription_read_fields(const struct subscription_format *format, const st
     for (enum field field = FIELD_SUBSCRIPTION; field < FIELD_COUNT; field++)
         if (!read_field(rule, field, &subject, latest_line(ends), &event->fields[field], err))
             return false;
+    event->invoice_is = rule->invoice_is;
     event->is_first = rule->first.count > 0 && conditions_hold(rule->first, subject.view, NULL);
     if (!read_status(format, &rule->fields[FIELD_STATUS], &subject, &event->fields[FIELD_STATUS],
                      err))
@@ -118,7 +119,10 @@ static bool shares_a_type(const struct rule *ordinary, const struct rule *rule) 
 const struct rule *subscription_rival_rule(const struct provider *provider) {
     struct rules ours = provider->subscriptions.rules, others = provider->rules;
     for (size_t i = 0; i < others.count; i++)
-        for (size_t j = 0; j < ours.count && (others.items[i].facts & BIT(FACT_PAID)); j++)
+        for (size_t j = 0;
+             j < ours.count &&
+             (others.items[i].facts & (BIT(FACT_PAID) | BIT(FACT_RENEWAL))) == BIT(FACT_PAID);
+             j++)
             if (!ours.items[j].adds && (ours.items[j].facts & BIT(FACT_INVOICE)) &&
                 shares_a_type(&others.items[i], &ours.items[j]))
                 return &others.items[i];

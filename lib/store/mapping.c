@@ -57,6 +57,7 @@ static struct json_object *sources_json(const struct config *config) {
         struct json_object *settings = memory_must(json_object_new_object());
         json_add_text(settings, "scope", source->scope);
         json_add_boolean(settings, "has_api_key", source->api_keys.count > 0);
+        json_add_text(settings, "lacks_api_key", source->lacks_api_key ? "true" : NULL);
         json_add_integer(settings, "grace", source->grace_s);
         if (source->provider.shop.section != NULL)
             json_add_words(settings, "gateways", source->gateways);

@@ -30,6 +30,7 @@ static void add_billing(struct arena *arena, struct json_object *object,
     const char *subscription = event->fields[FIELD_SUBSCRIPTION];
     add_facts(arena, billing, event, BILLING_FACTS, FIELD_SUBSCRIPTION, FIELD_COUNT);
     json_add_boolean(billing, "is_first", event->is_first);
+    json_add_text(billing, "invoice_is", event->invoice_is);
     json_add(object, "billing", billing);
     /* So that it is stored under paidonce.subscription_subject. */
     if (event->fields[FIELD_PAYMENT] == NULL && subscription != NULL)
@@ -55,6 +56,20 @@ static void add_shop_order(struct arena *arena, struct json_object *object,
     const char *subject = arena_printf(arena, "shop order:%s", order->order);
     json_add_text(object, "item_id", subject);
     json_add_words(object, "names", (struct words){&subject, 1});
+}
+
+static void add_details(struct json_object *object, const struct event *event) {
+    static const char *const names[DETAIL_COUNT] = {[DETAIL_TAX] = "tax",
+                                                    [DETAIL_DISCOUNT] = "discount",
+                                                    [DETAIL_REASON] = "reason",
+                                                    [DETAIL_DEADLINE] = "deadline",
+                                                    [DETAIL_SERIES] = "series"};
+    for (int detail = 0; detail < DETAIL_COUNT; detail++)
+        json_add_text(object, names[detail], event->details[detail]);
+    json_add_text(object, "is_tax_withheld", event->is_tax_withheld ? "true" : NULL);
+    json_add_text(object, "is_unlisted", event->is_unlisted ? "true" : NULL);
+    if (event->aliases.count > 0)
+        json_add_words(object, "aliases", event->aliases);
 }
 
 struct json_object *store_event_json(struct arena *arena, const struct arrival *arrival,
@@ -83,6 +98,7 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
         add_shop_order(arena, object, &event->shop_order);
     json_add_text(object, "covers_least", event->covers_least);
     json_add_text(object, "covers_most", event->covers_most);
+    add_details(object, event);
     json_add_text(object, "held", event->held);
     json_add_text(object, "cause", event->cause);
     json_add_text(object, "owner", event->owner);

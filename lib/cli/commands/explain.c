@@ -112,7 +112,8 @@ static struct events read_as_answer(struct arena *arena, struct reading reading,
     if (lookup != NULL && lookup->kind != NULL && answer != NULL) {
         struct item item = {NULL, answer};
         item.object = item_find(&item, lookup->items ? lookup->items : "");
-        if (!api_object_steps(arena, api, lookup->kind, item, NULL, &steps, &(struct error){0}))
+        if (!api_object_steps(arena, api, lookup->kind, item, (struct api_origin){0}, &steps,
+                              &(struct error){0}))
             steps.count = 0;
     }
     for (size_t i = 0; i < steps.count; i++) {

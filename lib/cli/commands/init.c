@@ -157,7 +157,7 @@ static bool ask_keys(const struct invocation *call, const struct provider *provi
     json_add_boolean(answers, "signs", signs || secret != NULL);
     json_add_boolean(answers, "fetches", fetches || api_key != NULL);
     json_add_boolean(answers, "lacks_secret",
-                     secret == NULL && !notice_rules_take_unsigned(provider->notices));
+                     secret == NULL && !notice_rules_need_no_secret(provider->notices));
     json_add_boolean(answers, "lacks_api_key",
                      fetches && api_key == NULL && !(secret && provider_trusts_any_body(provider)));
     return true;

@@ -7,6 +7,7 @@ FROM (
     SELECT l.occurred_at, 1, l.id, l.kind, l.scope, p.payment_id, p.order_id, coalesce(l.account, p.account),
            CASE WHEN l.account IS NOT NULL THEN l.subject END, NULL,
            CASE WHEN l.account IS NULL THEN 'assets:providers:'
+                WHEN l.kind = 'tax' THEN 'liabilities:tax'
                 WHEN l.kind LIKE 'credit%' THEN 'assets:credits:' ELSE 'income:usage' END,
            CASE WHEN coalesce(l.account, p.account) IS NOT NULL THEN 'liabilities:prepaid'
                 WHEN p.is_foreign THEN 'liabilities:other-shops'
@@ -15,6 +16,18 @@ FROM (
            l.amount, l.currency, NULL::numeric, NULL
     FROM paidonce.ledger_moved($1, $2) l
     LEFT JOIN paidonce.payments p ON l.account IS NULL AND p.payment_id = l.subject AND p.scope = l.scope
+
+    UNION ALL -- the tax within a sale or its refund
+    SELECT l.occurred_at, 2, NULL, 'tax', l.scope, p.payment_id, p.order_id, p.account, NULL, NULL,
+           CASE WHEN p.account IS NOT NULL THEN 'liabilities:tax'
+                WHEN l.kind LIKE 'payment%' THEN 'income:sales'
+                WHEN l.kind LIKE 'refund%' THEN 'income:refunds' ELSE 'expenses:chargebacks' END,
+           CASE WHEN p.is_tax_withheld THEN 'assets:providers:' ELSE 'liabilities:tax' END,
+           paidonce.tax_within(p, l.amount), l.currency, NULL, NULL
+    FROM paidonce.ledger_moved($1, $2) l
+    JOIN paidonce.payments p ON l.account IS NULL AND p.payment_id = l.subject AND p.scope = l.scope
+    WHERE p.tax IS NOT NULL AND l.currency = p.currency AND NOT p.is_foreign AND paidonce.tax_within(p, l.amount) <> 0
+      AND (p.is_tax_withheld OR (p.account IS NULL AND l.kind NOT LIKE 'chargeback%'))
 
     UNION ALL
     SELECT b.occurred_at, e.rank, NULL, e.kind, b.scope, nullif(b.payment_id, ''), b.order_id, NULL,

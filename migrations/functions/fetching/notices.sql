@@ -15,6 +15,10 @@ DECLARE
     v_at timestamptz := least(p_received_at, now());
     notice paidonce.notices;
 BEGIN
+    IF p_lookup = '?' THEN -- it is only to be shown
+        PERFORM paidonce.commit_durably(), paidonce.attention_unknown_type(p_source, p_scope, p_id, NULL);
+        RETURN 'ignored';
+    END IF;
     SELECT * INTO notice FROM paidonce.notices WHERE source = p_source AND lookup = p_lookup AND object_id = p_id;
     IF NOT FOUND THEN
         IF paidonce.notice_lane_is_full(p_source, v_lane) THEN
@@ -176,13 +180,16 @@ BEGIN
 END $$;
 
 -- Whether the API's answer may be older than the notice: its payment is still pending, or the provider itself said
--- that something happened and the answer shows nothing. Some providers name a payment by the shop's reference.
+-- that something happened and the answer shows nothing. Some providers name a payment by the shop's reference, or
+-- by one of two ids.
 CREATE OR REPLACE FUNCTION paidonce.notice_may_be_early(notice paidonce.notices, p_outcome text) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT p_outcome IN ('news', 'same') AND notice.request IS NULL AND notice.lookup <> '' AND (
         (p_outcome = 'same' AND notice.lane = 'signed') OR
         EXISTS (SELECT FROM paidonce.payments WHERE source = notice.source AND state = 'pending'
-                AND (payment_id = notice.object_id OR (reference = notice.object_id AND order_id IS NULL))))
+                AND (payment_id IN (notice.object_id, substring(notice.object_id FROM '^[^:]*'),
+                                    substring(notice.object_id FROM '[^:]*$')) OR
+                     (reference = notice.object_id AND order_id IS NULL))))
 $$;
 
 -- How long until the notice is fetched again; NULL if it is done with. The outcomes are those of notice_finish, and

@@ -74,6 +74,19 @@ BEGIN
     ORDER BY o.id COLLATE "C" LIMIT 200;
 END $$;
 
+-- The next references of the source's payments of the last week that stand at their order's total, and whose amount
+-- the API has yet to state.
+CREATE OR REPLACE FUNCTION paidonce.reconcile_paid_orders(p_after text, p_source text) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT p.reference COLLATE "C" FROM paidonce.event_log e
+    JOIN paidonce.payments p ON p.payment_id = e.subject AND p.scope = e.scope AND p.paid_event = e.event_id
+    WHERE e.received_at > now() - interval '7 days' AND e.source = p_source AND p.amount_basis = 'order'
+      AND p.reference COLLATE "C" > coalesce(p_after, '')
+      AND NOT EXISTS (SELECT FROM paidonce.event_log WHERE subject = p.payment_id AND scope = p.scope
+                      AND event_type LIKE 'api.%')
+    ORDER BY 1 LIMIT 200
+$$;
+
 -- An order that such an API must know, since a webhook has lately reported its payment; or NULL.
 CREATE OR REPLACE FUNCTION paidonce.reconcile_known_order(p_source text) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT p.reference FROM paidonce.event_log e
@@ -104,7 +117,9 @@ RETURNS TABLE (id bigint, source text, reason text, object text) LANGUAGE sql AS
           AND paidonce.api_pause_left(i.source) IS NULL
         ORDER BY i.id LIMIT 1 FOR UPDATE OF i SKIP LOCKED
     )
-    UPDATE paidonce.attention_items a SET lookups = lookups + 1, lookup_at = now() + interval '1 minute' * 4 ^ lookups
+    UPDATE paidonce.attention_items a
+    SET lookups = lookups + 1, lookup_at = now() + interval '1 minute' * 4 ^ lookups,
+        since = CASE a.reason WHEN 'lookup' THEN least(since, now()) ELSE since END
     FROM due WHERE a.id = due.id RETURNING due.*
 $$;
 

@@ -9,18 +9,38 @@ DECLARE
                          WHEN p_reason = 'conflict' AND event.via <> 'manual' THEN p_detail END;
     v_subject text := event.event_id;
 BEGIN
-    IF v_cause IS NOT NULL AND NOT EXISTS (
+    IF p_reason = 'unknown_type' THEN
+        PERFORM paidonce.attention_unknown_type(event.source, event.scope, event.event_type, event.event_id);
+        RETURN;
+    ELSIF v_cause IS NOT NULL AND NOT EXISTS (
         SELECT FROM paidonce.attention_items
         WHERE subject = event.event_id AND scope = event.scope AND reason = p_reason) THEN
         v_subject := 'cause:' || encode(sha256(convert_to(ARRAY[event.payment_id, v_cause]::text, 'UTF8')), 'hex');
     END IF;
-    INSERT INTO paidonce.attention_items AS a (reason, scope, subject, source, payment_id, order_id, event_id, detail)
-    SELECT p_reason, event.scope, v_subject, event.source, event.payment_id, event.reference, event.event_id, p_detail
+    INSERT INTO paidonce.attention_items AS a (since, reason, scope, subject, source, payment_id, order_id, event_id,
+                                               detail)
+    SELECT CASE WHEN p_reason = 'lookup' AND paidonce.source_is_in_use(event.source, true) -- the poller goes first
+                THEN now() + interval '20 minutes' ELSE now() END,
+           p_reason, event.scope, v_subject, event.source, event.payment_id, event.reference, event.event_id, p_detail
     WHERE p_reason IS NOT NULL AND event.is_history IS NOT TRUE
     ON CONFLICT (subject, scope, reason) DO UPDATE
     SET detail = p_detail, order_id = coalesce(a.order_id, event.reference)
     WHERE a.detail <> p_detail OR (a.order_id IS NULL AND event.reference IS NOT NULL);
 END $$;
+
+-- Shows a type of event or notice that a provider file does not list. The item stays on record, so that is only once.
+CREATE OR REPLACE FUNCTION paidonce.attention_unknown_type(p_source text, p_scope text, p_type text, p_event_id text)
+RETURNS void LANGUAGE sql AS $$
+    INSERT INTO paidonce.attention_items (reason, scope, subject, source, event_id, detail)
+    VALUES ('unknown_type', p_scope, paidonce.type_subject(p_source, p_type), p_source, p_event_id,
+            format('the provider sent "%s", for which its file has no rule, so nothing was booked; if it moved money, '
+                   'record that. Once this is resolved, more of the same are ignored', p_type))
+    ON CONFLICT DO NOTHING
+$$;
+
+CREATE OR REPLACE FUNCTION paidonce.type_subject(p_source text, p_type text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT 'type:' || p_source || ':' || p_type
+$$;
 
 -- An event that asked for a review has been read otherwise. An item that it shared goes with the last such event.
 CREATE OR REPLACE FUNCTION paidonce.attention_reviewed(event paidonce.event) RETURNS void LANGUAGE sql AS $$

@@ -39,7 +39,7 @@ LANGUAGE sql STABLE AS $$
        OR CASE WHEN kind IN ('payment', 'refund_reversed', 'chargeback_reversed', 'credit', 'debit_reversed')
                THEN amount < 0
                WHEN kind IN ('payment_reversed', 'refund', 'chargeback', 'credit_reversed', 'debit') THEN amount > 0
-               ELSE true END
+               ELSE kind <> 'tax' END
     UNION ALL
     SELECT 'ledger_unprotected', guard, 'is missing or disabled'
     FROM unnest('{append_only,one_entry_per_event,one_entry_per_operation}'::text[]) guard

@@ -49,11 +49,14 @@ EXCEPTION WHEN OTHERS THEN
     RETURN true;
 END $$;
 
--- The sources whose scope may not be what the configuration says.
+-- The sources whose scope may not be what the configuration says, or that lack their key.
 CREATE OR REPLACE FUNCTION paidonce.check_scopes(p_settings jsonb) RETURNS SETOF paidonce.finding
 LANGUAGE sql STABLE AS $$
     SELECT 'scope', false, true, obstacle, 'until then its requests are answered 503, and wait in the spool'
     FROM paidonce.scope_obstacles(p_settings->'sources')
+    UNION ALL
+    SELECT 'source', false, true, obstacle, 'until then its payments are only shown'
+    FROM paidonce.sources_lacking_keys(p_settings->'sources')
 $$;
 
 -- Whether a `sql` handler's function can be called.

@@ -38,7 +38,18 @@ BEGIN
     FOR source IN SELECT * FROM paidonce.scope_obstacles(p_sources) LOOP
         RAISE '%', source.obstacle USING ERRCODE = 'PO003', TABLE = 'source ' || source.name, COLUMN = 'scope';
     END LOOP;
+    FOR source IN SELECT * FROM paidonce.sources_lacking_keys(p_sources) LOOP
+        RAISE '%', source.obstacle USING ERRCODE = 'PO003', TABLE = 'source ' || source.name, COLUMN = 'api_key';
+    END LOOP;
 END $$;
+
+CREATE OR REPLACE FUNCTION paidonce.sources_lacking_keys(p_sources jsonb) RETURNS TABLE (name text, obstacle text)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT key, format('source %s has no api_key, and its webhooks state no amount, so a buyer could pay any order at a '
+                       'price of their choice; add api_key and api_url, or accept that with the line: unchecked = amount',
+                       key)
+    FROM jsonb_each(p_sources) WHERE value ? 'lacks_api_key'
+$$;
 
 CREATE OR REPLACE FUNCTION paidonce.scope_obstacles(p_sources jsonb) RETURNS TABLE (name text, obstacle text)
 LANGUAGE sql STABLE AS $$

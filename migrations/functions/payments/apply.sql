@@ -15,7 +15,7 @@ BEGIN
         PERFORM paidonce.refund_pair_release(stored, event);
     END IF;
     v_facts := paidonce.payment_read_facts(stored);
-    FOREACH fact IN ARRAY paidonce.event_facts(event) LOOP
+    FOREACH fact IN ARRAY paidonce.event_facts(event, v_facts) LOOP
         IF stored.has_facts THEN
             fact := paidonce.fact_pair(fact, v_facts, event);
         END IF;
@@ -34,6 +34,10 @@ BEGIN
         payment.covers_least := least(payment.covers_least, event.covers_least);
         payment.covers_most := greatest(payment.covers_most, event.covers_most);
     END IF;
+    IF event.tax IS NOT NULL AND payment.tax IS NULL THEN
+        payment.tax := event.tax;
+        payment.is_tax_withheld := event.is_tax_withheld;
+    END IF;
 
     refreshed := paidonce.payment_refresh(payment, stored, v_facts, event, v_news);
     RETURN paidonce.payment_decision(refreshed.payment, stored, refreshed.outcome, v_news);
@@ -43,6 +47,9 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.payment_merge(payment paidonce.payments, event paidonce.event)
 RETURNS paidonce.payments LANGUAGE plpgsql AS $$
 BEGIN
+    IF event.series IS NOT NULL AND 'paid' = ANY (event.facts) THEN
+        event.facts := event.facts || CASE WHEN paidonce.series_renews(event, payment) THEN '{renewal}'::text[] END;
+    END IF;
     IF payment.payment_id IS NULL THEN
         payment := jsonb_populate_record(payment, '{"state": "pending", "is_foreign": false, "has_facts": false,
                                                     "is_observed": false, "is_silent": false, "is_set_aside": false}');
@@ -102,7 +109,7 @@ BEGIN
        (payment.reversed OR fact.amount <> payment.amount OR fact.currency <> payment.currency) THEN
         v_conflict := paidonce.paid_conflict(fact, known, p_facts, payment);
     END IF;
-    IF v_conflict IS NULL AND fact.kind <> ALL ('{paid,failed,dispute,hold_released}') AND
+    IF v_conflict IS NULL AND fact.kind <> ALL ('{paid,failed,dispute,dispute_closed,hold_released}') AND
        (fact.amount <> known.amount OR fact.currency <> known.currency) THEN
         v_conflict := format('reports %s %s as %s %s, but it stands at %s %s', fact.kind, fact.item_id, fact.amount,
                              fact.currency, known.amount, known.currency);

@@ -39,6 +39,7 @@ END $$;
 -- Why an event, as such, needs a person; NULL if it does not.
 CREATE OR REPLACE FUNCTION paidonce.event_reason(event paidonce.event) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN event.verdict IN ('unreadable', 'wrong_mode') THEN event.verdict
+                WHEN event.is_unlisted THEN 'unknown_type'
                 WHEN 'lookup' = ANY (event.facts) THEN 'lookup'
                 WHEN 'review' = ANY (event.facts) THEN 'review' END
 $$;

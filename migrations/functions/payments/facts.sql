@@ -3,13 +3,17 @@
 -- Most payments are only ever reported as paid, at one amount. Such a payment has no rows in payment_facts: its own row
 -- is that fact, and is written out when anything else is reported.
 
--- The facts that an event states of its payment's money. They have no `place` until they are saved.
-CREATE OR REPLACE FUNCTION paidonce.event_facts(event paidonce.event) RETURNS paidonce.payment_facts[]
-LANGUAGE plpgsql STABLE AS $$
+-- The facts that an event states of its payment's money. They have no `place` until they are saved. p_known are
+-- the payment's earlier ones.
+CREATE OR REPLACE FUNCTION paidonce.event_facts(event paidonce.event, p_known paidonce.payment_facts[])
+RETURNS paidonce.payment_facts[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_facts paidonce.payment_facts[] := '{}';
     v_kind text;
 BEGIN
+    IF event.facts = '{undisputed}' THEN
+        RETURN paidonce.disputes_ended(event, p_known);
+    END IF;
     FOREACH v_kind IN ARRAY event.facts LOOP
         CONTINUE WHEN v_kind = ANY ('{pending,renewal,invoice_unknown,review}') OR
                       (v_kind = 'paid' AND event.facts && '{paid_total,captured}');

@@ -7,7 +7,8 @@
 -- A member that is not listed here sends the event the general way.
 CREATE OR REPLACE FUNCTION paidonce.event_is_ordinary(p_event jsonb) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT p_event - '{source,scope,event_id,event_type,occurred_at,owner,payment_id,reference,amount,currency,
-                       covers_least,covers_most,charge_id}'::text[] = '{"via": "webhook", "facts": ["paid"]}'
+                       covers_least,covers_most,charge_id,tax,is_tax_withheld}'::text[] =
+           '{"via": "webhook", "facts": ["paid"]}'
        AND NOT paidonce.watch_only() AND current_setting('synchronous_commit') <> 'off'
 $$;
 
@@ -66,7 +67,8 @@ BEGIN
 
     IF payment.payment_id IS NULL THEN
         v_done := paidonce.ordinary_book(event, paid);
-    ELSIF paid.id IS NOT NULL OR event.covers_most IS NOT NULL OR event.occurred_at < payment.paid_at THEN
+    ELSIF paid.id IS NOT NULL OR coalesce(event.covers_most, event.tax) IS NOT NULL OR
+          event.occurred_at < payment.paid_at THEN
         v_done := paidonce.ordinary_amend(event, paid);
     END IF;
     RETURN CASE WHEN paid.id IS NULL THEN v_decision ELSE paidonce.ordinary_settle(event, payment, paid) END;
@@ -84,11 +86,13 @@ BEGIN
     VALUES (coalesce(event.occurred_at, now()), event.source, event.scope, event.event_id, 'payment', event.payment_id,
             'paid', coalesce(event.amount, paid.amount), coalesce(event.currency, paid.currency), v_basis);
     INSERT INTO paidonce.payments (payment_id, scope, source, state, has_facts, paid_event, paid_at, amount, currency,
-                                   amount_basis, covers_least, covers_most, reference, order_id, owed, matched_at, fit)
+                                   amount_basis, covers_least, covers_most, reference, order_id, owed, matched_at, fit,
+                                   tax, is_tax_withheld)
     VALUES (event.payment_id, event.scope, event.source, 'paid', false, event.event_id, event.occurred_at,
             coalesce(event.amount, paid.amount), coalesce(event.currency, paid.currency), v_basis, event.covers_least,
             event.covers_most, event.reference, paid.id, paid.amount,
-            CASE WHEN paid.id IS NOT NULL THEN clock_timestamp() END, CASE WHEN paid.id IS NOT NULL THEN 'exact' END);
+            CASE WHEN paid.id IS NOT NULL THEN clock_timestamp() END, CASE WHEN paid.id IS NOT NULL THEN 'exact' END,
+            event.tax, event.is_tax_withheld);
     IF paid.id IS NULL THEN
         INSERT INTO paidonce.attention_items (reason, scope, subject, source, payment_id)
         VALUES ('unknown_order', event.scope, event.payment_id, event.source, event.payment_id) ON CONFLICT DO NOTHING;
@@ -102,13 +106,15 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     IF paid.id IS NULL THEN
         UPDATE paidonce.payments
-        SET paid_at = least(paid_at, event.occurred_at), covers_least = least(covers_least, event.covers_least),
+        SET tax = coalesce(tax, event.tax), is_tax_withheld = coalesce(is_tax_withheld, event.is_tax_withheld),
+            paid_at = least(paid_at, event.occurred_at), covers_least = least(covers_least, event.covers_least),
             covers_most = greatest(covers_most, event.covers_most)
         WHERE payment_id = event.payment_id AND scope = event.scope;
         RETURN true;
     END IF;
     UPDATE paidonce.payments
-    SET paid_at = least(paid_at, event.occurred_at), covers_least = least(covers_least, event.covers_least),
+    SET tax = coalesce(tax, event.tax), is_tax_withheld = coalesce(is_tax_withheld, event.is_tax_withheld),
+        paid_at = least(paid_at, event.occurred_at), covers_least = least(covers_least, event.covers_least),
         covers_most = greatest(covers_most, event.covers_most), reference = event.reference, order_id = paid.id,
         owed = paid.amount, matched_at = clock_timestamp(), fit = 'exact'
     WHERE payment_id = event.payment_id AND scope = event.scope;

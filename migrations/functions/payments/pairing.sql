@@ -17,6 +17,13 @@ BEGIN
     IF fact.kind <> ALL ('{refund,refund_failed,chargeback,chargeback_reversed}') OR fact.origin = 'person' THEN
         RETURN fact;
     END IF;
+    IF fact.kind LIKE 'chargeback%' THEN
+        IF fact.reported_id = 'undisputed' OR paidonce.chargeback_round(fact, p_facts) <> fact.item_id THEN
+            fact.item_id := CASE fact.reported_id WHEN 'undisputed' THEN fact.item_id
+                                                  ELSE paidonce.chargeback_round(fact, p_facts) END;
+            RETURN fact;
+        END IF;
+    END IF;
     known := paidonce.fact_known_by_id(fact, p_facts);
     IF known.kind IS NOT NULL THEN
         fact.item_id := known.item_id;

@@ -26,11 +26,13 @@ BEGIN
         IF fact.kind = 'refund_failed' THEN
             v_failed_id := fact.item_id;
         ELSIF fact.kind IN ('dispute', 'chargeback', 'chargeback_reversed') THEN
+            event.amount := coalesce(event.amount, fact.amount);
             v_done := paidonce.payment_emit(
                 payment, event, CASE fact.kind WHEN 'dispute' THEN 'payment.disputed'
                                                WHEN 'chargeback' THEN 'payment.charged_back'
                                                ELSE 'payment.dispute_won' END,
-                fact.item_id, jsonb_build_object('dispute_id', fact.item_id));
+                fact.item_id, jsonb_strip_nulls(jsonb_build_object('dispute_id', fact.item_id, 'reason', event.reason,
+                                                                   'deadline', event.deadline)));
         END IF;
     END LOOP;
     RETURN NOT totals.kinds && '{refund,refund_total,refund_failed}' AND p_entries = '{}' OR

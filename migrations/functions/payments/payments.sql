@@ -16,7 +16,7 @@ BEGIN
             covers_least = payment.covers_least, covers_most = payment.covers_most, refunded = payment.refunded,
             reversed = payment.reversed, has_facts = payment.has_facts, is_observed = payment.is_observed,
             is_silent = payment.is_silent, recurrence = payment.recurrence, is_found = payment.is_found,
-            is_early = payment.is_early
+            is_early = payment.is_early, tax = payment.tax, is_tax_withheld = payment.is_tax_withheld
         WHERE payment_id = payment.payment_id AND scope = payment.scope;
     END IF;
     RETURN true;

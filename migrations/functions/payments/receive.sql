@@ -22,7 +22,7 @@ END $$;
 -- The general way, which is right for every event. ordinary.sql is a short way to the same rows.
 CREATE OR REPLACE FUNCTION paidonce.receive_any(p_event jsonb, p_body bytea) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    event paidonce.event := jsonb_populate_record(NULL::paidonce.event, p_event);
+    event paidonce.event := paidonce.event_of(p_event);
     v_locked boolean := paidonce.lock_subject(event.scope, event.payment_id);
     payment paidonce.payments;
     v_likely text;
@@ -55,6 +55,20 @@ BEGIN
         RETURN 'again ' || paidonce.event_repeat(event, payment, p_body);
     END IF;
     RETURN paidonce.event_decide(event, payment, v_likely);
+END $$;
+
+-- The event that a program has sent, with what takes the database to work out.
+CREATE OR REPLACE FUNCTION paidonce.event_of(p_event jsonb) RETURNS paidonce.event LANGUAGE plpgsql AS $$
+DECLARE
+    event paidonce.event := jsonb_populate_record(NULL::paidonce.event, p_event);
+BEGIN
+    IF p_event ?| '{discount,aliases}' THEN
+        event.covers_most := paidonce.event_covers_most(event);
+        IF event.aliases IS NOT NULL AND event.verdict IS NULL THEN
+            event := paidonce.event_identify(event);
+        END IF;
+    END IF;
+    RETURN event;
 END $$;
 
 -- What only a few events need first. Returns false if the event's body is missing.
@@ -96,8 +110,9 @@ BEGIN
     IF FOUND THEN
         event.forward := CASE WHEN v_forwarded IS NOT TRUE THEN event.forward END;
         DELETE FROM paidonce.attention_items
-        WHERE subject = event.event_id AND scope = event.scope AND resolved_at IS NULL
-          AND reason IN ('unreadable', 'wrong_mode', 'lookup', 'review')
+        WHERE subject IN (event.event_id, paidonce.type_subject(event.source, event.event_type))
+          AND event_id = event.event_id AND scope = event.scope AND resolved_at IS NULL
+          AND reason IN ('unreadable', 'wrong_mode', 'lookup', 'review', 'unknown_type')
           AND reason IS DISTINCT FROM paidonce.event_reason(event);
         PERFORM paidonce.attention_reviewed(event) WHERE v_first = 'needs_review' AND 'review' <> ALL (event.facts);
         v_decision := paidonce.event_apply(event, payment);

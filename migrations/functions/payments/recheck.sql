@@ -75,9 +75,11 @@ RETURNS text LANGUAGE sql STABLE AS $$
     SELECT format('event %s %s', applied.event_id, CASE
         WHEN today.event_id IS NULL THEN 'has lost its body, or goes by another id today'
         WHEN today.verdict <> 'ignored' THEN concat('is ', today.verdict, ' today: ', today.note)
+        WHEN today.facts = '{lookup}' THEN 'is left to the API today'
         ELSE 'names another payment today' END)
     FROM paidonce.events_applied(p_scope, p_payment_id) applied LEFT JOIN unnest(p_events) today USING (event_id)
     WHERE today.event_id IS NULL OR today.verdict <> 'ignored' OR today.payment_id <> p_payment_id OR
+          today.facts = '{lookup}' OR
           (today.payment_id IS NULL AND (today.billing).facts IS NOT NULL) -- which may be all there is of its money
     ORDER BY applied.received_at LIMIT 1
 $$;
@@ -97,14 +99,18 @@ BEGIN
         payment.is_set_aside := stored.order_id IS NULL;
         payment.waiting_since := NULL;
     END IF;
-    SELECT min(covers_least) FILTER (WHERE is_counted), max(covers_most) FILTER (WHERE is_counted), NULL,
+    SELECT min(covers_least) FILTER (WHERE is_counted), max(paidonce.event_covers_most(event)) FILTER (WHERE is_counted),
+           NULL,
            coalesce(stored.recurrence, CASE WHEN bool_or('renewal' = ANY (facts)) THEN 'renewal'
                                             WHEN bool_or('invoice_unknown' = ANY (facts)) THEN 'possible' END)
     INTO payment.covers_least, payment.covers_most, payment.amount, payment.recurrence
-    FROM unnest(p_events), LATERAL (
+    FROM unnest(p_events) event, LATERAL (
         SELECT facts && '{paid,confirmed}' AND currency = totals.currency AND
                amount BETWEEN least(totals.amount, totals.covers_least) AND greatest(totals.amount, totals.covers_most)
     ) _ (is_counted);
+    IF payment.account IS NULL THEN -- credit that was given is not taken back for its tax
+        SELECT max(tax), bool_or(is_tax_withheld) INTO payment.tax, payment.is_tax_withheld FROM unnest(p_events);
+    END IF;
     payment.state := CASE WHEN totals.paid_event IS NULL THEN stored.state ELSE 'paid' END;
     payment := paidonce.payment_keep_settlement(paidonce.payment_take_totals(payment, totals), stored);
     cause.note := 'corrects what earlier rules booked';
@@ -128,7 +134,7 @@ BEGIN
         PERFORM paidonce.event_restate(event);
         event.received_at := (paidonce.event_recall(event.scope, event.event_id)).received_at;
         event.is_history := true; -- so that no doubt is shown a second time
-        FOREACH fact IN ARRAY paidonce.event_facts(event) LOOP
+        FOREACH fact IN ARRAY paidonce.event_facts(event, v_old) LOOP
             v_facts := v_facts || paidonce.fact_pair(fact, v_old, event);
         END LOOP;
     END LOOP;

@@ -107,6 +107,9 @@ DECLARE
     payment paidonce.payments;
     v_outcome text;
 BEGIN
+    IF paidonce.invoice_may_be_a_renewal(subscription, invoice) THEN
+        RETURN NULL;
+    END IF;
     FOR v_payment_id IN
         SELECT payment_id FROM paidonce.invoice_payments l
         WHERE invoice_id = invoice.invoice_id AND scope = subscription.scope AND subscription.reference IS NOT NULL
@@ -116,7 +119,8 @@ BEGIN
         payment := v_before;
         payment.recurrence := 'first';
         IF payment.order_id IS NULL AND
-           (invoice.is_first OR (paidonce.order_find(subscription.reference)).is_payable) THEN
+           (invoice.is_first OR invoice.invoice_is = 'maybe_first' OR
+            (paidonce.order_find(subscription.reference)).is_payable) THEN
             payment.reference := subscription.reference;
             payment.covers_least := least(payment.covers_least, invoice.covers_least);
             payment.covers_most := greatest(payment.covers_most, invoice.covers_most);
@@ -124,6 +128,19 @@ BEGIN
         v_outcome := (paidonce.payment_refresh(payment, v_before, paidonce.payment_read_facts(v_before))).outcome;
     END LOOP;
     RETURN v_outcome;
+END $$;
+
+-- Whether an invoice that may be its subscription's first is rather not: its order was paid without it.
+CREATE OR REPLACE FUNCTION paidonce.invoice_may_be_a_renewal(subscription paidonce.subscription_states,
+                                                             invoice paidonce.invoices)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF (invoice.invoice_is = 'maybe_first' AND NOT invoice.is_first) IS NOT TRUE THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM paidonce.order_find(subscription.reference) WHERE is_paid OR paidonce.order_is_settled(id))
+       AND EXISTS (SELECT FROM paidonce.invoice_payments JOIN paidonce.payments USING (payment_id, scope)
+                   WHERE invoice_id = invoice.invoice_id AND scope = invoice.scope AND recurrence = 'renewal');
 END $$;
 
 -- The first invoice of a locked subscription that was paid with money. It is known once the one that began the
@@ -136,7 +153,7 @@ BEGIN
                 FILTER (WHERE amount > 0))[1] INTO subscription.first_invoice
         FROM paidonce.invoices
         WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope AND is_paid
-        HAVING bool_or(is_first);
+        HAVING bool_or(is_first OR invoice_is = 'maybe_first');
         UPDATE paidonce.subscription_states SET first_invoice = subscription.first_invoice
         WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope
           AND subscription.first_invoice IS NOT NULL;

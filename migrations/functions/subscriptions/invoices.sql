@@ -15,7 +15,8 @@ BEGIN
         SET subscription_id = invoice.subscription_id, is_paid = invoice.is_paid, has_failed = invoice.has_failed,
             is_first = invoice.is_first, plan = invoice.plan, period_start = invoice.period_start,
             period_end = invoice.period_end, billed_at = invoice.billed_at, amount = invoice.amount,
-            currency = invoice.currency, covers_least = invoice.covers_least, covers_most = invoice.covers_most;
+            currency = invoice.currency, covers_least = invoice.covers_least, covers_most = invoice.covers_most,
+            invoice_is = invoice.invoice_is;
         PERFORM paidonce.invoice_tell(subscription, invoice, v_before, event)
         WHERE subscription.subscription_id IS NOT NULL;
     END IF;
@@ -41,6 +42,7 @@ BEGIN
     END IF;
     IF v_is_paid OR ('invoice_failed' = ANY (billing.facts) AND invoice.is_paid IS NOT TRUE) THEN
         invoice := paidonce.invoice_take_period(invoice, billing);
+        invoice.invoice_is := coalesce(invoice.invoice_is, billing.invoice_is);
         invoice.plan := least(invoice.plan, billing.plan);
         invoice.amount := greatest(invoice.amount, event.amount);
         invoice.currency := coalesce(invoice.currency, event.currency);
@@ -121,10 +123,14 @@ BEGIN
     FOR invoice IN
         SELECT * FROM paidonce.invoices
         WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope AND billed_at IS NOT NULL
-          AND (period_end >= v_since) IS NOT FALSE
+          AND (period_end >= v_since) IS NOT FALSE ORDER BY billed_at
     LOOP
         SELECT period_start, period_end INTO invoice.period_start, invoice.period_end
         FROM paidonce.invoice_inferred_period(invoice);
+        IF NOT FOUND THEN
+            invoice.period_end := paidonce.invoice_last_period_end(subscription, invoice);
+            invoice.period_start := CASE WHEN invoice.period_end IS NOT NULL THEN invoice.billed_at END;
+        END IF;
         UPDATE paidonce.invoices SET period_start = invoice.period_start, period_end = invoice.period_end
         WHERE invoice_id = invoice.invoice_id AND scope = invoice.scope
           AND (period_start, period_end) IS DISTINCT FROM (invoice.period_start, invoice.period_end);
@@ -138,16 +144,38 @@ END $$;
 -- Of the periods that were running when the invoice was billed, the one that was stated nearest to that time. Where a
 -- provider states only the end, three statements are passed over: one from before the billing and one that is just
 -- running out, which may be of the period before, and one from after the next billing, which is of a later period.
+-- A proration is of the period that it falls in, however little is left of that.
 CREATE OR REPLACE FUNCTION paidonce.invoice_inferred_period(invoice paidonce.invoices)
 RETURNS TABLE (period_start timestamptz, period_end timestamptz) LANGUAGE sql STABLE AS $$
     SELECT coalesce(period_start, invoice.billed_at), period_end FROM paidonce.subscription_periods
     WHERE subscription_id = invoice.subscription_id AND scope = invoice.scope AND period_end > invoice.billed_at
       AND CASE WHEN period_start IS NOT NULL THEN period_start <= invoice.billed_at + paidonce.billing_skew()
                ELSE stated_at >= invoice.billed_at - paidonce.billing_skew()
-                    AND period_end > invoice.billed_at + paidonce.billing_skew()
+                    AND (period_end > invoice.billed_at + paidonce.billing_skew() OR invoice.invoice_is = 'proration')
                     AND (stated_at < (SELECT min(billed_at) - paidonce.billing_skew() FROM paidonce.invoices
                                       WHERE subscription_id = invoice.subscription_id AND scope = invoice.scope
                                         AND billed_at > invoice.billed_at + 2 * paidonce.billing_skew())) IS NOT FALSE
           END
     ORDER BY greatest(stated_at - invoice.billed_at, invoice.billed_at - stated_at), period_end DESC LIMIT 1
+$$;
+
+-- The end of the period of a subscription's last invoice, after which no further billing time is stated: it is as long
+-- as the one before. NULL unless the subscription has been stated since, and that period ended about then.
+CREATE OR REPLACE FUNCTION paidonce.invoice_last_period_end(subscription paidonce.subscription_states,
+                                                            invoice paidonce.invoices)
+RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT (ends + CASE WHEN ends - starts < '26 days' THEN date_trunc('day', ends - starts + '12 hours')
+                        ELSE round(date_part('day', ends - starts) / 30.44) * interval '1 month' END)
+           AT TIME ZONE INTERVAL '0'
+    FROM paidonce.invoices, LATERAL (SELECT period_start AT TIME ZONE INTERVAL '0',
+                                            period_end AT TIME ZONE INTERVAL '0') _ (starts, ends)
+    WHERE subscription_id = invoice.subscription_id AND scope = invoice.scope AND is_paid AND amount > 0
+      AND billed_at < invoice.billed_at - paidonce.billing_skew()
+      AND period_end BETWEEN invoice.billed_at - interval '15 days' AND invoice.billed_at + interval '1 day'
+      AND subscription.status IN ('active', 'ended') AND invoice.is_paid
+      AND subscription.changed_at >= invoice.billed_at - interval '1 minute'
+      AND NOT EXISTS (SELECT FROM paidonce.subscription_periods
+                      WHERE subscription_id = invoice.subscription_id AND scope = invoice.scope
+                        AND stated_at >= subscription.changed_at)
+    ORDER BY period_end DESC LIMIT 1
 $$;

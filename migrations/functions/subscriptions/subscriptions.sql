@@ -133,13 +133,22 @@ END $$;
 
 -- What is undecided, in a sentence; NULL if nothing is. An invoice's period no longer matters once a later one is paid.
 CREATE OR REPLACE FUNCTION paidonce.subscription_question(subscription paidonce.subscription_states) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql AS $$
 BEGIN
     IF subscription.is_tied THEN
         RETURN format('subscription %s changed twice at %s, and the events do not say which came last; see whether the'
                       ' provider has it as %s', subscription.subscription_id, paidonce.utc(subscription.changed_at),
                       concat_ws(', ', subscription.status, 'on plan ' || subscription.plan,
                                 'ending ' || paidonce.utc(subscription.cancel_at)));
+    ELSIF subscription.status = 'trialing' AND EXISTS (
+        SELECT FROM paidonce.invoices WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope
+        AND period_end = subscription.trial_end
+        AND left(paidonce.utc(period_end), 10) <= left(paidonce.utc(period_start), 10) AND amount IS NULL) THEN
+        RETURN format('the trial of subscription %s is stated to end on the day that it began, which the provider '
+                      'corrects without a word; set api_key, so that it is asked again', subscription.subscription_id);
+    ELSIF paidonce.subscription_start_is_unclear(subscription) THEN
+        RETURN format('subscription %s names order %s, which was paid before; its payment is taken for a renewal, so '
+                      'refund it if it was the first', subscription.subscription_id, subscription.reference);
     END IF;
     RETURN (SELECT format('invoice %s of subscription %s is paid, but no event says until when, so paid_through has not'
                           ' moved; have the provider send the subscription''s update, or set api_key',
@@ -152,6 +161,16 @@ BEGIN
                                 AND is_paid AND period_end > i.billed_at + paidonce.billing_skew())
             ORDER BY billed_at DESC LIMIT 1);
 END $$;
+
+-- Whether its earliest known payment may be its first, and a second one for its order. Any invoice that the provider has
+-- only listed shows that there were others.
+CREATE OR REPLACE FUNCTION paidonce.subscription_start_is_unclear(subscription paidonce.subscription_states)
+RETURNS boolean LANGUAGE sql AS $$
+    SELECT count(*) = 1 AND bool_and(paidonce.invoice_may_be_a_renewal(subscription, invoice))
+    FROM paidonce.invoices invoice
+    WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope
+      AND (invoice_is = 'maybe_first' OR NOT (is_paid OR has_failed))
+$$;
 
 -- What its events, jobs and items are stored under. Some providers number subscriptions and payments alike.
 CREATE OR REPLACE FUNCTION paidonce.subscription_subject(p_subscription_id text) RETURNS text
