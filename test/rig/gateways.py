@@ -57,7 +57,7 @@ def request(provider, document):
 
 def source(provider):
     return (f"[source {provider}]\nprovider = {provider}\nsecret = {ADYEN_KEY if provider == 'adyen' else SECRET}\n"
-            + (f"public_url = {SQUARE_URL}\n" if provider == "square" else ""))
+            + {"square": f"public_url = {SQUARE_URL}\n", "btcpay": "unchecked = amount\n"}.get(provider, ""))
 
 
 def adyen_item(code, own, value, order="", original="", success="true", currency="EUR"):

@@ -227,6 +227,7 @@ LANGUAGE sql STABLE AS $$
                                                       paidonce.utc(i.period_end), paidonce.utc(found.period_end))
     FROM paidonce.invoices i LEFT JOIN paidonce.invoice_inferred_period(i) found ON true
     WHERE billed_at IS NOT NULL AND i.period_end IS DISTINCT FROM found.period_end
+      AND (found.period_end IS NULL AND i.period_start = billed_at) IS NOT TRUE -- the last, which nothing states
 $$;
 
 -- Every job has a run, and a run that is held back has one before it that will wake it.
