@@ -6,6 +6,8 @@
 #include <strings.h>
 #include <time.h>
 
+enum { DAY_TEXT_BYTES = sizeof "2026-01-31" - 1 };
+
 static const char digits[] = "0123456789";
 static const int64_t end_of_9999 = 253402300799;
 
@@ -63,8 +65,11 @@ static bool take_zone(const char **at, int64_t *unix_s) {
 bool timestamp_parse(const char *text, int64_t *unix_s) {
     int64_t value;
     const char *at = text;
-    if (text_to_count(span_of(text), &value))
-        value /= strlen(text) == 13 ? 1000 : 1;
+    struct span count = span_of(text);
+    if (text_after(text, "/Date(") != NULL && count.size == 21 && text_equal(text + 19, ")/"))
+        count = (struct span){text + 6, 13};
+    if (text_to_count(count, &value))
+        value /= count.size == 13 ? 1000 : 1;
     else if (!take_date(&at, &value) ||
              (take(&at, "Tt ") && !(take_time(&at, &value) && take_zone(&at, &value))) ||
              *at != '\0')
@@ -80,6 +85,17 @@ char *timestamp_format(int64_t unix_s, char text[TIMESTAMP_SIZE]) {
     if (gmtime_r(&(time_t){unix_s}, &utc) == NULL ||
         strftime(text, TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc) == 0)
         text[0] = '\0';
+    return text;
+}
+
+bool timestamp_is_day(const char *text) {
+    return strlen(text) == DAY_TEXT_BYTES && text[4] == '-';
+}
+
+char *timestamp_format_stated(int64_t unix_s, bool is_day, char text[TIMESTAMP_SIZE]) {
+    static const char noon[] = "T12:00:00.000001Z";
+    if (*timestamp_format(unix_s, text) != '\0' && is_day)
+        memcpy(text + DAY_TEXT_BYTES, noon, sizeof noon);
     return text;
 }
 

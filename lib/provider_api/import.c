@@ -42,6 +42,9 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
                     import->client.source->name, event->note);
     if (event->facts == BIT(FACT_LOOKUP) && import->mode != API_DELIVER)
         return api_look_up(import, "lookup", event->fields[FIELD_ID], err);
+    if (import->first_payment != NULL && import->first_payment->size == 0 &&
+        event->verdict == VERDICT_NONE && event->fields[FIELD_PAYMENT] != NULL)
+        buffer_add_text(import->first_payment, event->fields[FIELD_PAYMENT]);
     if (event->verdict == VERDICT_IGNORED && event->balance_lines.count == 0 &&
         import->mode != API_DELIVER)
         return true;
@@ -62,9 +65,6 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
 static bool take_balance_lines(struct api_import *import, struct event *event, struct error *err) {
     struct balance_lines lines = event->balance_lines;
     event->balance_lines = (struct balance_lines){0};
-    for (size_t i = 0; i < lines.count; i++)
-        if (lines.items[i].occurred_at == 0)
-            lines.items[i].occurred_at = event->occurred_at;
     int64_t *news = import->reconciliation ? &import->reconciliation->balance_lines_changed : NULL;
     return import->mode == API_TRY ||
            balance_lines_store(import->client.db, import->client.source, lines, news, err);
@@ -158,6 +158,16 @@ static bool look_up(struct api_import *import, const char *reason, const char *i
 
 bool api_look_up(struct api_import *import, const char *reason, const char *id, struct error *err) {
     return look_up(import, reason, id, NULL, err);
+}
+
+bool api_find_payment(struct reconciliation *run, const char *id, struct buffer *payment,
+                      struct error *err) {
+    struct api_import import = {.client = {run->config, run->db, run->source},
+                                .mode = run->apply ? API_BOOK : API_TRY,
+                                .reconciliation = run,
+                                .first_payment = payment};
+    return !api_is_usable(run->source) || api_look_up(&import, "found_by", id, err) ||
+           api_has_refused(&import.client, err);
 }
 
 bool api_applies(const struct api_import *import, const char *instead_of) {

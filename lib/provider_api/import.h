@@ -23,11 +23,16 @@ struct api_import {
     struct reconciliation *reconciliation; /* is told of money that was not known */
     struct json_object *unread;            /* each list that is, with the unix time since when */
     uint64_t last_paid; /* a hash of the payment that the last difference found paid, or 0 */
+    struct buffer *first_payment; /* gets the id of the first that an event names; or NULL */
 };
 
 /* Fetches and takes all that the provider file's look-ups name for this reason and id, which may be
  * nothing. */
 bool api_look_up(struct api_import *import, const char *reason, const char *id, struct error *err);
+
+/* The `ask_api` of a reconciliation: the look-ups of the reason found_by, if the source can ask. */
+bool api_find_payment(struct reconciliation *run, const char *id, struct buffer *payment,
+                      struct error *err);
 
 /* Takes the objects of the pager's next page. After a failure, the same page is next. */
 bool api_import_page(struct api_import *import, struct api_pager *pager, struct error *err);

@@ -26,6 +26,8 @@ static void inherit(struct arena *arena, struct export_layout *layout,
                     const struct export_layout *base) {
     layout->title = layout->title ? layout->title : base->title;
     layout->needs = layout->needs.count > 0 ? layout->needs : base->needs;
+    layout->repeats = layout->repeats.count > 0 ? layout->repeats : base->repeats;
+    layout->advice = layout->advice ? layout->advice : base->advice;
     layout->date_order = layout->date_order != DATES_OPEN ? layout->date_order : base->date_order;
     layout->is_partial |= base->is_partial;
     layout->has_own_payout_ids |= base->has_own_payout_ids;
@@ -101,6 +103,8 @@ static int find_key(const struct fitting *fit, const char *key) {
 }
 
 static bool stands_again(const struct fitting *fit, int place) {
+    if (keys_match(keys_of(fit->arena, fit->layout.repeats), fit->header.items[place]))
+        return false;
     for (int other = place + 1; other < (int)fit->keys.count; other++)
         if (text_equal(fit->keys.items[other], fit->keys.items[place]))
             return true;
@@ -229,6 +233,9 @@ static void place_rule(struct fitting *fit, const struct expression *defaults,
     for (int field = 0; field < EXPORT_FIELD_COUNT; field++)
         rule->fields[field] =
             rule->fields[field].written ? place_value(fit, rule->fields[field]) : defaults[field];
+    struct expression payment = rule->fields[EXPORT_PAYMENT];
+    if (payment.count > 0 && columns_have((struct expression){"", payment.items, 1}))
+        rule->fields[EXPORT_FOUND_BY] = (struct expression){0};
 }
 
 bool columns_place(struct arena *arena, const struct column_choice *choice, struct words header,
@@ -259,8 +266,11 @@ bool columns_place(struct arena *arena, const struct column_choice *choice, stru
                     title, fit.lacking);
     for (size_t i = 0; i < layout->rules.count; i++)
         place_rule(&fit, layout->fields, &layout->rules.items[i]);
+    columns->paid.fact = ROW_PAID;
+    place_rule(&fit, layout->fields, &columns->paid);
 
     const struct export_layout *plain = export_layout_find(choice->provider->exports, EXPORT_PLAIN);
+    columns->own_ids = plain ? plain->payment_ids : (struct words){0};
     if (plain != NULL && (chosen == NULL || choice->named[EXPORT_PAYMENT] != NULL)) {
         layout->payment_ids = plain->payment_ids;
         layout->advice = plain->advice;

@@ -20,7 +20,9 @@ struct column_choice {
 struct columns {
     struct export_layout layout;
     bool is_plain;
+    struct words own_ids; /* patterns of payments' ids, which `found_by` need not look for */
     struct words header;
+    struct row_rule paid; /* for a row that the operator calls paid */
 };
 
 /* Whether the row is the header of one of the provider's exports, or names a column of ids and at

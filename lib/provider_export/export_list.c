@@ -67,9 +67,8 @@ static bool take_header(struct list_reader *reading, struct words header, struct
         return false;
 
     const struct expression *fields = reader->columns.layout.fields;
-    reader->paid = arena_alloc(reading->arena, sizeof *reader->paid);
-    reader->paid->fact = ROW_PAID;
-    memcpy(reader->paid->fields, fields, sizeof reader->paid->fields);
+    reader->paid = memcpy(arena_alloc(reading->arena, sizeof *reader->paid), &reader->columns.paid,
+                          sizeof *reader->paid);
     if (fields[EXPORT_STATUS].count > 0 && !columns_have(fields[EXPORT_STATUS]))
         return FAIL(err, CAUSE_INPUT,
                     "there is no status column; name it with --status-column, or give none there "
@@ -166,6 +165,29 @@ static bool check_digits(const struct export_list *list, struct error *err) {
                 "spreadsheet has rounded them; use the file as it was downloaded or, if they are "
                 "right, name their column with --id-column",
                 first->line, first->payment);
+}
+
+/* Booked under the file's id, a payment would count again when its webhook came. So a row whose
+ * payment is not found is only mentioned. A payout's report with no other row is of no use. */
+static bool find_payments(struct list_reader *reading, struct error *err) {
+    const struct export_options *options = &reading->reader.options;
+    const struct export_layout *layout = &reading->reader.columns.layout;
+    struct export_list *list = reading->list;
+    if (!options->find_payments(options->finder_user, reading->arena, list, err))
+        return false;
+    struct row_rule *unfound = arena_alloc(reading->arena, sizeof *unfound);
+    unfound->note = arena_printf(reading->arena, "no payment here is known by this id%s%s",
+                                 layout->advice ? "; " : "", layout->advice ? layout->advice : "");
+    bool has_found = false;
+    for (struct export_row *row = list->items; row < list->items + list->count; row++) {
+        has_found |= !row->is_sought && row->fact < ROW_MENTIONED;
+        list->has_unfound |= row->is_sought;
+        if (row->is_sought)
+            *row = (struct export_row){
+                .rule = unfound, .payment = row->payment, .line = row->line, .fact = ROW_MENTIONED};
+    }
+    return has_found || !list->has_unfound || !layout->is_partial || layout->advice == NULL ||
+           FAIL(err, CAUSE_INPUT, "none of its ids leads to a payment here; %s", layout->advice);
 }
 
 /* NULL comes last. */
@@ -356,6 +378,8 @@ bool export_list_read(struct arena *arena, struct span text, struct export_optio
     list->assumed_utc = reading.reader.assumed_utc;
     if (list->count == 0)
         return true;
+    if (!find_payments(&reading, err))
+        return false;
     give_ids(&reading);
     qsort(list->items, list->count, sizeof *list->items, by_identity);
     number_equals(arena, list);

@@ -15,6 +15,7 @@ struct export_list {
     size_t count;
     struct moment period; /* of their dates; {0} if there are none */
     bool is_plain, is_partial, has_own_payout_ids, assumed_utc;
+    bool has_unfound;    /* rows whose payment was sought in vain, and that are only mentioned */
     bool lacks_currency; /* some rows have an amount and no currency */
     bool has_dollars;    /* and a $ beside it */
     struct buffer room;  /* of the items */

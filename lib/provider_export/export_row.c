@@ -39,7 +39,9 @@ static bool is_sum_label(const char *text) {
 
 /* A sum, a further line of the row above, or the header of a second export below the first. */
 static bool is_filler(const struct row_reader *reader, struct row_cells cells, const char *kind) {
-    struct expression ids = reader->columns.layout.fields[EXPORT_PAYMENT];
+    const struct expression *fields = reader->columns.layout.fields;
+    struct expression ids =
+        fields[columns_have(fields[EXPORT_PAYMENT]) ? EXPORT_PAYMENT : EXPORT_FOUND_BY];
     const char *id = row_text(cells, ids);
     struct row_cells header = {cells.arena, reader->columns.header};
     return (is_sum_label(kind) && is_sum_label(id)) ||
@@ -133,7 +135,9 @@ static bool read_ids(const struct row_reader *reader, struct row_cells cells,
                      struct export_row *row, struct error *err) {
     const struct export_layout *layout = &reader->columns.layout;
     const struct expression *fields = row->rule->fields;
-    if (!read_id(cells, fields[EXPORT_PAYMENT], &row->payment, err) ||
+    bool is_indirect = fields[EXPORT_FOUND_BY].count > 0 && row->fact < ROW_MENTIONED;
+    struct expression payment = fields[is_indirect ? EXPORT_FOUND_BY : EXPORT_PAYMENT];
+    if (!read_id(cells, payment, &row->payment, err) ||
         !read_id(cells, fields[EXPORT_ID], &row->id, err) ||
         !read_id(cells, fields[EXPORT_KEY], &row->key, err) ||
         !read_id(cells, fields[EXPORT_PAYOUT], &row->payout, err) ||
@@ -155,7 +159,9 @@ static bool read_ids(const struct row_reader *reader, struct row_cells cells,
         return reader->columns.is_plain
                    ? FAIL(err, CAUSE_INPUT, "a paid row has no id")
                    : FAIL(err, CAUSE_INPUT, "has no id of its payment in the column \"%s\"",
-                          column_of(fields[EXPORT_PAYMENT]));
+                          column_of(fields[EXPORT_PAYMENT].count > 0 ? fields[EXPORT_PAYMENT]
+                                                                     : payment));
+    row->is_sought = is_indirect && !patterns_match(reader->columns.own_ids, row->payment);
     if (row->id == NULL && (row->fact == ROW_REFUND_FAILED || row->fact >= ROW_PAYOUT))
         return FAIL(err, CAUSE_INPUT,
                     "a row of the kind %s needs its id; download the file again with the column "
@@ -283,10 +289,11 @@ static bool move_to_utc(struct row_reader *reader, struct row_cells cells, struc
     return true;
 }
 
-/* Leaves the moment at {0} if the row has no such date. */
+/* Sets the moment, which is {0} if the row has no such date, and the time that is stored for it. A
+ * calendar day is in no zone. A payout's midnight is one too. */
 static bool read_moment(struct row_reader *reader, struct row_cells cells,
                         const struct expression *fields, enum export_field field,
-                        struct moment *moment, struct error *err) {
+                        struct moment *moment, int64_t *at, bool *is_day, struct error *err) {
     const char *date = row_text(cells, fields[field]),
                *time = field == EXPORT_DATE ? row_text(cells, fields[EXPORT_TIME]) : "";
     *moment = (struct moment){0};
@@ -297,18 +304,24 @@ static bool read_moment(struct row_reader *reader, struct row_cells cells,
         error_wrap(err, "\"%.40s\"", has_date ? time : date);
         return false;
     }
-    return moment->has_offset || move_to_utc(reader, cells, fields[EXPORT_ZONE], moment, err);
+    *is_day = moment->to - moment->from == DAY_S ||
+              (field == EXPORT_PAYOUT_DATE && !moment->has_offset && moment->from % DAY_S == 0);
+    bool ok = moment->has_offset || move_to_utc(reader, cells, fields[EXPORT_ZONE], moment, err);
+    *at = moment->from + (*is_day ? moment->moved_s : 0);
+    return ok;
 }
 
 static bool read_times(struct row_reader *reader, struct row_cells cells, struct export_row *row,
                        struct error *err) {
-    struct moment moment, paid_out, *period = &reader->period;
-    if (!read_moment(reader, cells, row->rule->fields, EXPORT_DATE, &moment, err) ||
-        !read_moment(reader, cells, row->rule->fields, EXPORT_PAYOUT_DATE, &paid_out, err))
+    const struct expression *fields = row->rule->fields;
+    struct moment moment, other, *period = &reader->period;
+    if (!read_moment(reader, cells, fields, EXPORT_DATE, &moment, &row->at, &row->is_day, err) ||
+        !read_moment(reader, cells, fields, EXPORT_PAYOUT_DATE, &other, &row->paid_out_at,
+                     &row->is_paid_out_day, err) ||
+        !read_moment(reader, cells, fields, EXPORT_REFUNDED_DATE, &other, &row->refunded_at,
+                     &row->is_refunded_day, err))
         return false;
-    row->at = moment.from;
-    row->offset_s = (int32_t)moment.moved_s;
-    row->paid_out_at = paid_out.from;
+    row->offset_s = row->is_day ? 0 : (int32_t)moment.moved_s;
     if (moment.to != 0) {
         period->from = period->to == 0 || moment.from < period->from ? moment.from : period->from;
         period->to = moment.to > period->to ? moment.to : period->to;

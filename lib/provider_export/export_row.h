@@ -11,19 +11,27 @@ struct export_row {
     const char *payment, *id, *key, *reference, *payout;
     const char *amount, *refunded, *currency;     /* as the buyer sees them, without a sign */
     const char *balance, *fee, *balance_currency; /* as the provider books them, with one */
-    int64_t at, paid_out_at;
+    int64_t at, paid_out_at, refunded_at;
     int32_t offset_s; /* of the zone that `at` was moved from */
     int32_t line;
     enum row_fact fact;
     bool is_foreign; /* it names another site than the source */
-    bool is_folded;  /* another row's amount includes this one's */
+    bool is_day, is_paid_out_day, is_refunded_day; /* the time is a calendar day's start in UTC */
+    bool is_sought; /* `payment` is only what the payment may be found by */
+    bool is_folded; /* another row's amount includes this one's */
 };
 
 /* How far a zone's clocks are ahead of UTC when they show `local_s`. */
 typedef bool zone_reader(void *user, const char *zone, int64_t local_s, int64_t *offset_s,
                          struct error *err);
 
-/* What the file does not say itself. Starts as {0}, but for the source and the zone's reader. */
+struct export_list;
+
+/* Gives each row that is sought its payment, if that can be found, and clears the mark. */
+typedef bool payment_finder(void *user, struct arena *arena, struct export_list *list,
+                            struct error *err);
+
+/* What the file does not say itself. Starts as {0}, but for the source and the functions. */
 struct export_options {
     const struct source *source;
     bool test_mode;
@@ -35,16 +43,19 @@ struct export_options {
     enum date_order date_order;
     zone_reader *zone_offset;
     void *zone_user;
+    payment_finder *find_payments;
+    void *finder_user;
 };
 
 struct row_reader {
     struct export_options options;
     struct columns columns;
-    struct row_rule *paid; /* for a row that the operator calls paid */
-    bool id_is_order;      /* the provider has no id of its own for a payment */
-    struct moment period;  /* of the rows so far; {0} if none had a date */
-    bool has_dollars;      /* an amount has a $ */
-    bool assumed_utc;      /* for a time in no stated zone */
+    const struct row_rule
+        *paid;            /* a copy of that of the columns, which lasts as long as the rows */
+    bool id_is_order;     /* the provider has no id of its own for a payment */
+    struct moment period; /* of the rows so far; {0} if none had a date */
+    bool has_dollars;     /* an amount has a $ */
+    bool assumed_utc;     /* for a time in no stated zone */
 };
 
 /* Has the reader learn the file's decimal mark and order of dates, if this row shows them. */

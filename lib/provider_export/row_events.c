@@ -16,7 +16,8 @@ struct event export_row_event(struct arena *arena, const struct export_row *row,
                                    row->payment, has_id ? "\n" : "", has_id ? row->id : "");
     struct event event = {.id = arena_printf(arena, "file:%.32s", sha256_hex(arena, span_of(all))),
                           .type = fact_kinds[fact].name,
-                          .occurred_at = is_total ? 0 : row->at,
+                          .occurred_at = is_total ? row->refunded_at : row->at,
+                          .is_day = is_total ? row->is_refunded_day : row->is_day,
                           .facts = BIT(fact) | fact_kinds[fact].implies |
                                    (row->rule->is_dispute ? BIT(FACT_DISPUTE) : 0),
                           .fields = {[FIELD_PAYMENT] = row->payment,
@@ -86,6 +87,7 @@ static void add_line(struct statement *statement, const struct export_row *row, 
         .fee = row->fee,
         .payout = payout_id(statement, row->payout, row->balance_currency),
         .occurred_at = row->at,
+        .is_day = row->is_day,
         .has_own_payout_id = statement->has_own_payout_ids};
     if (row->fact == ROW_FEE) {
         line.fee = less(arena, row->fee, row->balance);
@@ -112,6 +114,7 @@ static void add_payout(struct statement *statement, const struct export_row *row
                                   .id = row->payout,
                                   .currency = row->balance_currency,
                                   .occurred_at = row->paid_out_at,
+                                  .is_day = row->is_paid_out_day,
                                   .has_own_payout_id = statement->has_own_payout_ids};
     *stated = row->payout;
 }
@@ -126,7 +129,8 @@ bool export_balance_lines(const struct export_list *list, balance_lines_taker *t
         const struct export_row *row = &list->items[i];
         if (row->balance_currency != NULL) {
             add_line(&statement, row, i > 0 && export_rows_belong_together(row - 1, row));
-            add_payout(&statement, row);
+            if (!list->has_unfound) /* else its lines would not come to a payout's amount */
+                add_payout(&statement, row);
         }
         if (statement.lines.count < (i + 1 < list->count ? CHUNK_LINES : 1))
             continue;

@@ -76,7 +76,8 @@ static const char *rows_json(const struct reconciliation *run, struct arena *are
         json_add_text(object, "currency", row->currency);
         json_add_text(object, "refunded", row->refunded);
         if (row->at != 0)
-            json_add_text(object, "at", timestamp_format(row->at, (char[TIMESTAMP_SIZE]){0}));
+            json_add_text(object, "at",
+                          timestamp_format_stated(row->at, row->is_day, (char[TIMESTAMP_SIZE]){0}));
         json_append(array, object);
     }
     return json_finish(arena, array);
@@ -166,7 +167,7 @@ bool compare_export(struct reconciliation *run, const struct export_list *list, 
     }
     /* Only a plain list is one of all time if it has no dates. */
     bool is_complete = !list->is_partial && (list->is_plain || list->period.to != 0);
-    return (!is_complete && run->from == NULL && run->to == NULL) ||
+    return (!is_complete && run->from == NULL && run->to == NULL) || list->has_unfound ||
            find_missing_there(run, list, err);
 }
 

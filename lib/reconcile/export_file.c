@@ -6,6 +6,7 @@
 #include "provider_export/sheet.h"
 #include "provider_export/time_zone.h"
 #include "reconcile/compare.h"
+#include "reconcile/sought_payments.h"
 #include "store/balance_lines.h"
 
 /* Gives 0 if the flag is absent, else 1 or 2. */
@@ -77,7 +78,9 @@ static bool read_list(struct reconciliation *run, struct arena *arena, struct ex
     struct export_options options = {.source = run->source,
                                      .test_mode = run->config->database.test_mode,
                                      .zone_offset = time_zone_offset,
-                                     .zone_user = zones};
+                                     .zone_user = zones,
+                                     .find_payments = sought_payments_find,
+                                     .finder_user = run};
     zones->db = run->db;
     if (!read_options(arena, file, &options, err))
         return false;

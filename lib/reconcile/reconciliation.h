@@ -29,6 +29,10 @@ struct reconciliation {
     int64_t most_events;
     int64_t events;     /* that it has come to, whether it booked them or not */
     bool skipped_lines; /* whether that limit has kept fees and payouts from being stored */
+    /* Asks the API which payment an id of a file leads to, and adds that id to `payment` if it
+     * tells. May be NULL. */
+    bool (*ask_api)(struct reconciliation *run, const char *id, struct buffer *payment,
+                    struct error *err);
     int64_t compared, found, booked;
     int64_t balance_lines_changed; /* lines of fees and payouts that were new or changed */
     const char *remark;            /* what had to be assumed, for the operator; or NULL */

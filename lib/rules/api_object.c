@@ -52,11 +52,16 @@ static const char *filled(struct arena *arena, const char *envelope,
     return json_finish(arena, parsed);
 }
 
+static const char *stated_time(struct arena *arena, const struct expression *time, struct item item,
+                               int64_t *unix_s) {
+    return expression_latest_time(
+        time, &(struct subject){{.arena = arena, .item = &item}, span_of(""), NULL}, unix_s);
+}
+
 int64_t api_object_time(struct arena *arena, const struct expression *time, struct item item) {
-    const char *text = expression_text(
-        time, &(struct subject){{.arena = arena, .item = &item}, span_of(""), NULL});
     int64_t unix_s = 0;
-    return text != NULL && timestamp_parse(text, &unix_s) ? unix_s : 0;
+    stated_time(arena, time, item, &unix_s);
+    return unix_s;
 }
 
 /* The event's id stands for all that its body says, so only a change makes a new event. */
@@ -67,15 +72,17 @@ static bool wrap(struct arena *arena, struct item item, struct api_origin origin
                                          &(struct placeholder){0}, &item, NULL, err);
     if (type == NULL)
         return false;
-    int64_t unix_s =
-        section->is_timed_now ? clock_unix() : api_object_time(arena, &section->time, item);
+    int64_t unix_s = section->is_timed_now ? clock_unix() : 0;
+    const char *stated = stated_time(arena, &section->time, item, &unix_s);
     char time[TIMESTAMP_SIZE];
     struct contents contents = {item,
                                 {{"@id", NULL},
                                  {"@type", type},
-                                 {"@time", unix_s ? timestamp_format(unix_s, time) : NULL},
+                                 {"@time", stated && timestamp_is_day(stated) ? stated
+                                           : unix_s ? timestamp_format(unix_s, time)
+                                                    : NULL},
                                  {"@owner", origin.owner},
-                                 {"@version", origin.version}}};
+ {"@version", origin.version}}};
     const char *hash = sha256_hex(arena, span_of(filled(arena, section->envelope, &contents)));
     step->id = contents.texts[0].value = arena_printf(arena, "lookup:%s:%.24s", type, hash);
     step->body = filled(arena, section->envelope, &contents);

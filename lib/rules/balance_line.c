@@ -139,9 +139,9 @@ static bool read_money(const struct provider *provider, const struct balance_rul
 static bool read_line(const struct provider *provider, const struct balance_rule *rule,
                       const struct subject *subject, struct balance_line *line, struct error *err) {
     *line = (struct balance_line){.kind = rule->kind};
-    const char *time = expression_text(&rule->fields[BALANCE_FIELD_TIME], subject);
-    if (time != NULL)
-        timestamp_parse(time, &line->occurred_at);
+    const char *time =
+        expression_latest_time(&rule->fields[BALANCE_FIELD_TIME], subject, &line->occurred_at);
+    line->is_day = time != NULL && timestamp_is_day(time);
     return read_id(rule, BALANCE_FIELD_PAYMENT, false, subject, &line->payment, err) &&
            read_id(rule, BALANCE_FIELD_ID, false, subject, &line->id, err) &&
            read_id(rule, BALANCE_FIELD_PAYOUT, false, subject, &line->payout, err) &&

@@ -33,6 +33,7 @@ struct balance_line {
     const char *payout;     /* that the movement belongs to */
     const char *key;        /* of an export's row, where a movement may have several */
     int64_t occurred_at;    /* unix seconds */
+    bool is_day;            /* as in struct event */
     bool has_own_payout_id; /* it names the payout as only an export does */
 };
 

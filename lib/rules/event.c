@@ -84,6 +84,17 @@ static bool applies(const struct rule *rule, const char *type, struct view view,
            conditions_hold(rule->conditions, view, lacking);
 }
 
+/* Leaves the event's time as it is if the subject has none there. */
+static void read_time(const struct expression *time, const struct subject *subject,
+                      struct event *event) {
+    int64_t unix_s;
+    const char *text = expression_latest_time(time, subject, &unix_s);
+    if (text != NULL) {
+        event->occurred_at = unix_s;
+        event->is_day = timestamp_is_day(text);
+    }
+}
+
 static void take_rule(const struct rule *rule, struct event *event) {
     event->rule = rule;
     event->facts = rule->facts;
@@ -175,6 +186,7 @@ static bool read_facts(struct reading reading, struct subject subject, struct ev
         !expression_id(&provider->event_owner, &subject, &event->owner, err))
         return false;
     event->cause = expression_text(&event->rule->cause, &subject);
+    read_time(&event->rule->time, &subject, event);
     if (event->owner != NULL && !patterns_match(provider->admitted_owners, event->owner))
         hold_back(subject.view.arena, event);
     return true;
@@ -231,6 +243,11 @@ static void read_balance_lines(struct reading reading, const struct subject *sub
         !expression_id(&provider->event_owner, subject, &owner, &ignored) ||
         (owner != NULL && !patterns_match(provider->admitted_owners, owner)))
         return;
+    for (struct balance_line *line = lines.items; line < lines.items + lines.count; line++)
+        if (line->occurred_at == 0) {
+            line->occurred_at = event->occurred_at;
+            line->is_day = event->is_day;
+        }
     event->balance_lines = lines;
     if (!is_whole)
         event->note = event->note
@@ -260,9 +277,7 @@ static bool read_event(struct reading reading, const struct subject *subject, st
         *err = type_err;
         return false;
     }
-    const char *time = expression_text(&provider->event_time, subject);
-    if (time != NULL)
-        timestamp_parse(time, &event->occurred_at);
+    read_time(&provider->event_time, subject, event);
 
     bool probe =
         text_after(event->id, EVENT_PROBE_PREFIX) || text_after(event->type, EVENT_PROBE_PREFIX);
@@ -355,7 +370,9 @@ static void add_companions(struct reading reading, const struct subject *subject
         *event = (struct event){.id = arena_printf(arena, "%s%c%s", first.id, EVENT_COMPANION_MARK,
                                                    rule->section->name),
                                 .type = first.type,
-                                .occurred_at = first.occurred_at};
+                                .occurred_at = first.occurred_at,
+                                .is_day = first.is_day};
+        read_time(&reading.provider->event_time, subject, event); /* not that of the first's rule */
         take_rule(rule, event);
         if (!read_facts(reading, *subject, event, &err))
             mark_unreadable(subject, event, &err);

@@ -23,6 +23,7 @@ struct event {
     const char *id;
     const char *type;    /* NULL if it could not be read */
     int64_t occurred_at; /* unix seconds; 0 if not stated */
+    bool is_day;         /* only its calendar day is stated, which begins then in UTC */
     enum verdict verdict;
     const char *note;        /* the cause of a verdict, or a rule's note; never body text */
     const struct rule *rule; /* that matched, or NULL */

@@ -18,6 +18,7 @@ const char *const export_field_names[EXPORT_FIELD_COUNT] = {
     [EXPORT_AMOUNT] = "amount",     [EXPORT_REFUNDED] = "refunded",
     [EXPORT_BALANCE] = "balance",   [EXPORT_FEE] = "fee",
     [EXPORT_SITE] = "site",
+    [EXPORT_FOUND_BY] = "found_by", [EXPORT_REFUNDED_DATE] = "refunded_date",
 };
 
 const struct row_kind row_kinds[ROW_FACT_COUNT] = {
@@ -92,6 +93,7 @@ static const struct setting layout_settings[] = {
     {"header", read_header, 0, "Payment Ref, Gross", SETTING_REPEATS},
     {"alias", read_alias, 0, "Gross: Brutto, Lordo", SETTING_REPEATS},
     {"needs", setting_words, AT(needs), "Payment Ref", 0},
+    {"repeats", setting_words, AT(repeats), "State", 0},
     {"refuse", setting_text, AT(refusal), "download the payments report", SETTING_FREE_TEXT},
     {"dates", read_date_order, AT(date_order), "dmy", 0},
     {"partial", setting_flag, AT(is_partial), "yes", 0},

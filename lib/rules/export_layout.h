@@ -14,14 +14,16 @@ enum export_field {
     EXPORT_TYPE,
     EXPORT_STATUS, /* these two are a layout's alone; a row's section may restate the others */
     EXPORT_PAYMENT,
-    EXPORT_ID,  /* of the capture, refund, dispute, fee or payout, as the webhooks have it */
-    EXPORT_KEY, /* what tells the row from its like, where there is no such id */
+    EXPORT_FOUND_BY, /* an id that leads to the payment, where the file lacks the payment's own */
+    EXPORT_ID,       /* of the capture, refund, dispute, fee or payout, as the webhooks have it */
+    EXPORT_KEY,      /* what tells the row from its like, where there is no such id */
     EXPORT_ORDER,
     EXPORT_SITE,
     EXPORT_CURRENCY,
     EXPORT_BALANCE_CURRENCY,
     EXPORT_PAYOUT,
     EXPORT_PAYOUT_DATE,
+    EXPORT_REFUNDED_DATE,
     EXPORT_DATE,
     EXPORT_TIME,
     EXPORT_ZONE,
@@ -97,6 +99,7 @@ struct export_layout {
         size_t count;
     } aliases;
     struct words needs;
+    struct words repeats; /* headings that the provider itself writes twice; the first counts */
     const char *refusal;
     enum date_order date_order;
     bool is_partial;         /* it does not list every payment of its period */
@@ -106,7 +109,7 @@ struct export_layout {
 
     /* Of the plain layout: what keeps a common column name from misleading. */
     struct words payment_ids, provider_orders;
-    const char *advice;
+    const char *advice; /* also of any layout with `found_by`: what to do if that finds nothing */
 };
 
 struct export_layouts {

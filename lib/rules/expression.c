@@ -1,6 +1,7 @@
 #include "rules/expression.h"
 
 #include "base/encoding.h"
+#include "base/timestamp.h"
 #include "document/cell.h"
 
 #include <string.h>
@@ -257,4 +258,24 @@ const char *expression_text(const struct expression *expression, const struct su
                              : NULL;
     buffer_free(&text);
     return result;
+}
+
+const char *expression_latest_time(const struct expression *expression,
+                                   const struct subject *subject, int64_t *unix_s) {
+    struct terms terms = choose(expression, subject);
+    const char *latest = NULL;
+    if (terms.count != 1 || terms.items->kind != TERM_POINTER || terms.items->take != TAKE_ALL) {
+        latest = expression_text(expression, subject);
+        return latest != NULL && timestamp_parse(latest, unix_s) ? latest : NULL;
+    }
+    struct selection values = view_select(subject->view, terms.items->text);
+    for (size_t i = 0; i < values.count; i++) {
+        const char *text = value_text(values.items[i]).data;
+        int64_t time;
+        if (timestamp_parse(text, &time) && (latest == NULL || time > *unix_s)) {
+            latest = text;
+            *unix_s = time;
+        }
+    }
+    return latest;
 }

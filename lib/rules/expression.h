@@ -60,6 +60,10 @@ bool expression_signed_amount(const struct expression *expression, const struct 
 /* Terms joined as they are, of any length. A NUL becomes U+FFFD; what is not UTF-8 is left out. */
 const char *expression_text(const struct expression *expression, const struct subject *subject);
 
+/* That text if it is a time or, of one pointer into a list, the latest time; else NULL. */
+const char *expression_latest_time(const struct expression *expression,
+                                   const struct subject *subject, int64_t *unix_s);
+
 /* "sha256:" and the digest of the body, or of the item if it is one of a batch. */
 const char *subject_hash(const struct subject *subject);
 

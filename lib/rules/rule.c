@@ -78,6 +78,7 @@ static const struct setting own_settings[] = {
     {"besides", setting_text, AT(besides), "paid", 0},
     {"covers", read_covers, 0, "/data/subtotal", SETTING_KEEPS_QUOTES | SETTING_REPEATS},
     {"held", sum_read, AT(held), "/data/authorised", SETTING_KEEPS_QUOTES},
+    {"time", expression_read, AT(time), "/data/refunded_at", SETTING_KEEPS_QUOTES},
     {"first", conditions_read, AT(first), "/billing_reason is initial", SETTING_REPEATS},
     {"tax", sum_read, AT(details[DETAIL_TAX]), "/data/tax", SETTING_KEEPS_QUOTES},
     {"discount", sum_read, AT(details[DETAIL_DISCOUNT]), "/data/discount", SETTING_KEEPS_QUOTES},

@@ -36,6 +36,7 @@ struct rule {
     struct expression details[DETAIL_COUNT];
     const char *each; /* a pointer that ends in a *: it makes an event of each element. Or NULL */
     enum rule_audience audience;
+    struct expression time; /* when its money moved, if not at the event's time */
 
     /* Only in a [subscription NAME] section. */
     struct conditions first; /* that the invoice is its subscription's first */

@@ -20,7 +20,8 @@ struct json_object *balance_lines_json(struct balance_lines lines, int64_t occur
         json_add_text(row, "key", line->key);
         if (line->has_own_payout_id)
             json_add_boolean(row, "own_payout_id", true);
-        json_add_text(row, "occurred_at", at != 0 ? timestamp_format(at, time) : NULL);
+        json_add_text(row, "occurred_at",
+                      at != 0 ? timestamp_format_stated(at, line->is_day, time) : NULL);
         json_append(array, row);
     }
     return array;

@@ -6,10 +6,10 @@
 #include "store/balance_lines.h"
 #include "store/schema.h"
 
-static void add_time(struct json_object *object, const char *key, int64_t unix_s) {
+static void add_time(struct json_object *object, const char *key, int64_t unix_s, bool is_day) {
     char text[TIMESTAMP_SIZE];
     if (unix_s != 0)
-        json_add_text(object, key, timestamp_format(unix_s, text));
+        json_add_text(object, key, timestamp_format_stated(unix_s, is_day, text));
 }
 
 /* Adds those of the event's facts that are in the set, and its fields from `first` up to `end`. */
@@ -82,7 +82,7 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     json_add_text(object, "scope", arrival->source->scope);
     json_add_text(object, "via", ways[arrival->via]);
     json_add_text(object, "body_with", arrival->body_with);
-    add_time(object, "received_at", arrival->received_at);
+    add_time(object, "received_at", arrival->received_at, false);
 
     json_add_text(object, "event_id", event->id);
     json_add_text(object, "event_type", event->type);
@@ -90,7 +90,7 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     /* A long note may have been cut within a character. */
     json_add_text(object, "note",
                   event->note && text_is_utf8(span_of(event->note)) ? event->note : NULL);
-    add_time(object, "occurred_at", event->occurred_at);
+    add_time(object, "occurred_at", event->occurred_at, event->is_day);
     add_facts(arena, object, event, ~(unsigned)BILLING_FACTS, FIELD_PAYMENT, FIELD_SUBSCRIPTION);
     if ((event->facts & BILLING_FACTS) && event->verdict == VERDICT_NONE)
         add_billing(arena, object, event);
@@ -110,10 +110,7 @@ struct json_object *store_event_json(struct arena *arena, const struct arrival *
     json_add_text(object, "is_found", arrival->is_found ? "true" : NULL);
     json_add_text(object, "is_history", arrival->is_history ? "true" : NULL);
     if (event->balance_lines.count > 0)
-        json_add(object, "balance",
-                 balance_lines_json(event->balance_lines, event->occurred_at
-                                                              ? event->occurred_at
-                                                              : arrival->received_at));
+        json_add(object, "balance", balance_lines_json(event->balance_lines, arrival->received_at));
     if (event->forward.data != NULL)
         json_add_text(object, "forward",
                       arena_printf(arena, "\\x%s", hex_encode(arena, event->forward)));

@@ -82,11 +82,11 @@ WHERE p.payment_id = '' AND p.kind = 'payout' AND p.is_provisional
 -- stated has that of its lines. A provisional one is left out while it may be a part of another, as it is when a file
 -- ends in the middle of a payout.
 CREATE OR REPLACE VIEW paidonce.payouts AS
-SELECT b.occurred_at AS paid_at, b.source, b.scope, b.item_id AS payout_id, a.amount, b.currency, a.explained,
-       a.amount - a.explained AS unexplained,
+SELECT paidonce.payout_time(b.occurred_at) AS paid_at, b.source, b.scope, b.item_id AS payout_id, a.amount, b.currency,
+       a.explained, a.amount - a.explained AS unexplained,
        CASE WHEN failure.kind IS NOT NULL THEN 'failed' WHEN s.lines = 0 THEN 'not_itemised'
             WHEN a.amount = a.explained THEN 'explained' ELSE 'unexplained' END AS state,
-       failure.occurred_at AS failed_at
+       paidonce.payout_time(failure.occurred_at) AS failed_at
 FROM paidonce.balance_lines b
 LEFT JOIN paidonce.balance_lines failure
   ON (failure.payment_id, failure.item_id, failure.kind, failure.scope, failure.paid_in) =

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "cli/command.h"
+#include "provider_api/import.h"
 #include "provider_api/lists.h"
 #include "provider_export/sheet.h"
 #include "reconcile/export_file.h"
@@ -59,7 +60,8 @@ static bool run(struct invocation *call, struct error *err) {
                                  .source = command_source(call, err),
                                  .apply = command_flag(call, "apply") != NULL,
                                  .is_history = command_flag(call, "history") != NULL,
-                                 .tell = print_difference};
+                                 .tell = print_difference,
+                                 .ask_api = api_find_payment};
     if (run.source == NULL || !command_time(call, "from", &run.from, err) ||
         !command_time(call, "to", &run.to, err))
         return false;

@@ -4,8 +4,8 @@
 SELECT to_char(at, 'YYYY-MM-DD') AS day, entry, kind, scope, payment_id, order_id, account, item_id, payout_id,
        debit, credit, amount, currency, cost, cost_currency
 FROM (
-    SELECT l.occurred_at, 1, l.id, l.kind, l.scope, p.payment_id, p.order_id, coalesce(l.account, p.account),
-           CASE WHEN l.account IS NOT NULL THEN l.subject END, NULL,
+    SELECT paidonce.zone_time(l.occurred_at), 1, l.id, l.kind, l.scope, p.payment_id, p.order_id,
+           coalesce(l.account, p.account), CASE WHEN l.account IS NOT NULL THEN l.subject END, NULL,
            CASE WHEN l.account IS NULL THEN 'assets:providers:'
                 WHEN l.kind = 'tax' THEN 'liabilities:tax'
                 WHEN l.kind LIKE 'credit%' THEN 'assets:credits:' ELSE 'income:usage' END,
@@ -30,7 +30,7 @@ FROM (
       AND (p.is_tax_withheld OR (p.account IS NULL AND l.kind NOT LIKE 'chargeback%'))
 
     UNION ALL
-    SELECT b.occurred_at, e.rank, NULL, e.kind, b.scope, nullif(b.payment_id, ''), b.order_id, NULL,
+    SELECT paidonce.zone_time(b.occurred_at), e.rank, NULL, e.kind, b.scope, nullif(b.payment_id, ''), b.order_id, NULL,
            nullif(b.item_id, ''), b.payout_id, 'assets:providers:', e.credit, e.amount, e.currency, e.cost,
            b.booked_currency
     FROM paidonce.balance_movements b, LATERAL (VALUES
@@ -40,7 +40,7 @@ FROM (
         (true, 3, 'fee', CASE WHEN b.is_foreign THEN 'liabilities:other-shops' ELSE 'expenses:fees' END, b.fee,
          b.fee_currency, NULL)
     ) AS e (applies, rank, kind, credit, amount, currency, cost)
-    WHERE b.occurred_at >= $1 AND b.occurred_at < $2 AND e.applies AND e.amount <> 0
+    WHERE paidonce.falls_in(b.occurred_at, $1, $2) AND e.applies AND e.amount <> 0
 
     UNION ALL
     SELECT e.at, e.rank, NULL, e.kind, scope, NULL, NULL, NULL, NULL, payout_id, 'assets:bank', 'assets:providers:',

@@ -7,4 +7,4 @@ SELECT l.id, paidonce.zone_write(l.booked_at, $3) AS booked_at, paidonce.zone_wr
 FROM paidonce.ledger_moved($1, $2) l
 LEFT JOIN paidonce.payments p ON l.account IS NULL AND p.payment_id = l.subject AND p.scope = l.scope
 WHERE ($4::text IS NULL OR l.event_id = $4) AND ($5::text IS NULL OR coalesce(l.account, p.account) = $5)
-ORDER BY l.occurred_at, l.id
+ORDER BY paidonce.zone_time(l.occurred_at), l.id

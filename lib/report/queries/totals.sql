@@ -2,7 +2,7 @@
 -- Another shop's money stands apart. A reversal counts against what it reverses.
 -- Zeros are given the decimals of the currency's other amounts.
 WITH moved (span, currency, heading, is_top_up, amount, unknown) AS (
-    SELECT date_trunc($3, l.occurred_at), l.currency,
+    SELECT date_trunc($3, paidonce.zone_time(l.occurred_at)), l.currency,
            CASE WHEN p.is_foreign THEN 'foreign' ELSE split_part(l.kind, '_', 1) END, bool_or(p.account IS NOT NULL),
            sum(l.amount), count(*) - count(l.amount)
     FROM paidonce.ledger_moved($1, $2) l
@@ -10,9 +10,9 @@ WITH moved (span, currency, heading, is_top_up, amount, unknown) AS (
       ON p.payment_id = l.subject AND p.scope = l.scope AND (p.account IS NOT NULL OR p.is_foreign) AND l.account IS NULL
     GROUP BY 1, 2, l.kind, p.account IS NOT NULL, p.is_foreign
     UNION ALL
-    SELECT date_trunc($3, occurred_at), currency, CASE WHEN is_other_shops THEN 'foreign' ELSE 'fee' END, false,
-           sum(amount), 0
-    FROM paidonce.fees WHERE occurred_at >= $1 AND occurred_at < $2 GROUP BY 1, 2, 3
+    SELECT date_trunc($3, paidonce.zone_time(occurred_at)), currency,
+           CASE WHEN is_other_shops THEN 'foreign' ELSE 'fee' END, false, sum(amount), 0
+    FROM paidonce.fees WHERE paidonce.falls_in(occurred_at, $1, $2) GROUP BY 1, 2, 3
     UNION ALL
     SELECT date_trunc($3, at), currency, 'payout', false, sign * amount, (sign = 1 AND state = 'unexplained')::integer
     FROM paidonce.payouts, LATERAL (VALUES (paid_at, 1), (failed_at, -1)) AS _ (at, sign)

@@ -21,7 +21,7 @@ END $$;
 
 -- A payout, the sums of what explains it, and the first hundred of its lines that do not, each with the reason.
 CREATE OR REPLACE FUNCTION paidonce.timeline_of_payout(p_payout_id text) RETURNS SETOF paidonce.happening
-LANGUAGE plpgsql STABLE SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET jit = off SET TimeZone = 'UTC0' AS $$
 BEGIN
     RETURN QUERY
     WITH payout AS MATERIALIZED (

@@ -181,3 +181,26 @@ BEGIN
     END IF;
     RETURN CASE WHEN cardinality(v_found) = 1 THEN v_found[1] END;
 END $$;
+
+-- For each id of a JSON array, in its order: the payment of the scope that is booked under it, or else the only one
+-- whose events name it as their charge, refund or dispute; else NULL.
+CREATE OR REPLACE FUNCTION paidonce.reconcile_find_payments(p_scope text, p_ids jsonb) RETURNS TABLE (payment text)
+LANGUAGE plpgsql STABLE SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH sought AS (
+        SELECT id COLLATE "C", place FROM jsonb_array_elements_text(p_ids) WITH ORDINALITY AS _ (id, place)
+    ), named AS (
+        SELECT alias, payment_id FROM paidonce.aliases WHERE alias IN (SELECT id FROM sought)
+        UNION -- those that the poller has yet to collect
+        SELECT alias COLLATE "C", e.subject FROM paidonce.event_log e, paidonce.event_aliases(e) alias
+        WHERE e.received_at >= (SELECT at FROM paidonce.marks WHERE name = 'aliases') AND e.scope = p_scope
+    ), led_to AS (
+        SELECT alias, min(payment_id) AS payment_id FROM named JOIN paidonce.payments USING (payment_id)
+        WHERE scope = p_scope GROUP BY alias HAVING count(*) = 1
+    )
+    SELECT coalesce(own.payment_id, led_to.payment_id) COLLATE "default"
+    FROM sought LEFT JOIN led_to ON alias = id
+    LEFT JOIN paidonce.payments own ON own.payment_id = id AND own.scope = p_scope AND own.state = 'paid'
+    ORDER BY place;
+END $$;

@@ -111,7 +111,9 @@ DECLARE
     v_utc timestamp := p_time AT TIME ZONE INTERVAL '0';
     v_month timestamp := date_trunc('month', v_utc + interval '14 hours');
 BEGIN
-    IF v_utc >= v_month + interval '12 hours' THEN
+    IF paidonce.is_day(p_time) THEN
+        RETURN date_trunc('month', v_utc) + interval '12 hours';
+    ELSIF v_utc >= v_month + interval '12 hours' THEN
         RETURN v_month + interval '12 hours';
     END IF;
     RETURN date_trunc('hour', v_utc) + date_part('minute', v_utc)::integer / 15 * interval '15 minutes';
