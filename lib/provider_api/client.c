@@ -145,14 +145,18 @@ static struct header credentials(struct arena *arena, const struct source *sourc
                                                 : arena_printf(arena, "Bearer %s", key)};
 }
 
-static struct json_object *get(struct api_client *client, struct arena *arena, const char *path,
-                               struct error *err) {
+static struct json_object *call_with_key(struct api_client *client, struct arena *arena,
+                                         const char *path, const char *json, struct error *err) {
     const struct source *source = client->source;
     const struct api *api = &source->provider.api;
     struct client_request request = {.url = url_of(client, arena, path)};
     if (api->auth.kind == AUTH_OAUTH && !have_token(client, arena, err))
         return NULL;
     *ARENA_PUSH(arena, request.headers) = credentials(arena, source);
+    if (json != NULL) {
+        request.body = span_of(json);
+        *ARENA_PUSH(arena, request.headers) = (struct header){"Content-Type", "application/json"};
+    }
     for (size_t i = 0; i < api->headers.count; i++)
         *ARENA_PUSH(arena, request.headers) = api->headers.items[i];
     if (client->owner != NULL) {
@@ -167,16 +171,21 @@ static struct json_object *get(struct api_client *client, struct arena *arena, c
 
 struct json_object *api_get(struct api_client *client, struct arena *arena, const char *path,
                             struct error *err) {
+    return api_ask(client, arena, path, NULL, err);
+}
+
+struct json_object *api_ask(struct api_client *client, struct arena *arena, const char *path,
+                            const char *json, struct error *err) {
     client->http_status = 0;
     client->retry_after_s = 0;
     struct json_object *document =
-        may_ask(client, arena, err) ? get(client, arena, path, err) : NULL;
+        may_ask(client, arena, err) ? call_with_key(client, arena, path, json, err) : NULL;
     if (client->http_status == 401 && client->source->provider.api.auth.kind == AUTH_OAUTH) {
         token.good_until_ms = 0; /* it may have been withdrawn before its time */
-        document = get(client, arena, path, err);
+        document = call_with_key(client, arena, path, json, err);
     }
     if (document == NULL)
-        error_wrap(err, "source %s: GET %.300s", client->source->name, path);
+        error_wrap(err, "source %s: %s %.300s", client->source->name, json ? "POST" : "GET", path);
     return document;
 }
 

@@ -29,6 +29,10 @@ bool api_is_usable(const struct source *source);
 struct json_object *api_get(struct api_client *client, struct arena *arena, const char *path,
                             struct error *err);
 
+/* Likewise, but POSTs `json`, unless that is NULL. */
+struct json_object *api_ask(struct api_client *client, struct arena *arena, const char *path,
+                            const char *json, struct error *err);
+
 /* Whether the last request failed by the API's refusal, which asking again will not mend. */
 bool api_has_refused(const struct api_client *client, const struct error *err);
 

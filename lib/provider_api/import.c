@@ -37,7 +37,8 @@ static const char *try_out(struct api_import *import, struct arena *arena, struc
 static bool take_event(struct api_import *import, struct arena *arena, struct arrival *arrival,
                        const struct event *event, bool *has_news, struct error *err) {
     if (event->verdict == VERDICT_WRONG_MODE && import->mode != API_DELIVER)
-        return FAIL(err, CAUSE_CONFIG,
+        return import->client.source->provider.api.mixes_modes ||
+               FAIL(err, CAUSE_CONFIG,
                     "source %s: the API returns %s; use an api_key of the same mode",
                     import->client.source->name, event->note);
     if (event->facts == BIT(FACT_LOOKUP) && import->mode != API_DELIVER)

@@ -31,20 +31,33 @@ static bool meets(struct arena *arena, struct conditions conditions, struct item
     return conditions_hold(conditions, (struct view){.arena = arena, .item = &item}, NULL);
 }
 
+/* A path that ends in the parameter has the value for the first page there. */
+static const char *with_parameter(struct arena *arena, const char *path, const char *name,
+                                  const char *value) {
+    const char *query = strchr(path, '?'), *last = query ? strrchr(query, '&') : NULL;
+    last = last ? last : query;
+    if (last != NULL && text_after(last + 1, arena_printf(arena, "%s=", name)) != NULL)
+        return arena_printf(arena, "%.*s%s=%s", (int)(last + 1 - path), path, name, value);
+    return arena_printf(arena, "%s%c%s=%s", path, query ? '&' : '?', name, value);
+}
+
 static const char *path_of(struct arena *arena, const struct api_pager *pager, struct error *err) {
     const char *until = time_text(arena, pager->until);
     /* An API whose list is late may refuse a start that it has not come to yet. */
     int64_t latest = pager->until - pager->request->delay_s;
     int64_t since = pager->request->delay_s > 0 && latest < pager->since ? latest : pager->since;
-    const struct placeholder values[] = {{"id", pager->id},
-                                         {"since", time_text(arena, since)},
-                                         {"until", until},
-                                         {"since_unix", text_of_integer(arena, since)},
-                                         {"until_unix", text_of_integer(arena, pager->until)},
-                                         {"year", arena_copy(arena, until, 4)},
-                                         {"month", arena_copy(arena, until + 5, 2)},
-                                         {"day", arena_copy(arena, until + 8, 2)},
-                                         {0}};
+    const struct placeholder values[] = {
+        {"id", pager->id},
+        {"since", time_text(arena, since)},
+        {"until", until},
+        {"since_unix", text_of_integer(arena, since)},
+        {"until_unix", text_of_integer(arena, pager->until)},
+        {"first_day", arena_copy(arena, time_text(arena, since), 10)},
+        {"day_after", arena_copy(arena, time_text(arena, pager->until + DAY_S), 10)},
+        {"year", arena_copy(arena, until, 4)},
+        {"month", arena_copy(arena, until + 5, 2)},
+        {"day", arena_copy(arena, until + 8, 2)},
+        {0}};
     const char *path = placeholders_fill(arena, pager->request->path, values,
                                          &(struct item){NULL, pager->parent}, percent_encode, err);
     if (path == NULL)
@@ -56,10 +69,24 @@ static const char *path_of(struct arena *arena, const struct api_pager *pager, s
         return NULL;
     }
     if (pager->position.size > 0 && pager->request->paging.next.parameter != NULL)
-        path = arena_printf(arena, "%s%c%s=%s", path, strchr(path, '?') ? '&' : '?',
-                            pager->request->paging.next.parameter,
-                            percent_encode(arena, buffer_text(&pager->position)));
+        path = with_parameter(arena, path, pager->request->paging.next.parameter,
+                              percent_encode(arena, buffer_text(&pager->position)));
     return escape_brackets(arena, path);
+}
+
+/* Sends the query as a JSON object, in which a value of digits is a number. */
+static struct json_object *post(struct api_client *client, struct arena *arena, const char *path,
+                                struct error *err) {
+    size_t size = strcspn(path, "?");
+    struct json_object *members = form_parse(span_of(path + size + (path[size] == '?')), err);
+    if (members == NULL)
+        return NULL;
+    json_object_object_foreach(members, name, value) {
+        int64_t number;
+        if (text_to_count(value_text(value), &number))
+            json_add_integer(members, name, number);
+    }
+    return api_ask(client, arena, arena_copy(arena, path, size), json_finish(arena, members), err);
 }
 
 static bool is_unknown(const struct api_client *client, struct arena *arena,
@@ -73,7 +100,9 @@ static bool is_unknown(const struct api_client *client, struct arena *arena,
 struct json_object *api_pager_fetch(struct api_client *client, struct arena *arena,
                                     const struct api_pager *pager, struct error *err) {
     const char *path = path_of(arena, pager, err);
-    struct json_object *answer = path ? api_get(client, arena, path, err) : NULL;
+    struct json_object *answer = path == NULL                ? NULL
+                                 : pager->request->is_posted ? post(client, arena, path, err)
+                                                             : api_get(client, arena, path, err);
     if (path == NULL || !is_unknown(client, arena, pager->request, answer))
         return answer;
     json_object_put(answer);

@@ -1,6 +1,8 @@
 #include "provider_export/export_row.h"
 #include "rules/metadata.h"
 
+#include "base/timestamp.h"
+
 #include <fnmatch.h>
 #include <string.h>
 

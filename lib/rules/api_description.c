@@ -28,8 +28,16 @@ static bool read_lookup_path(const struct settings_context *context, const char 
 
 static bool read_list_path(const struct settings_context *context, const char *value, void *target,
                            struct error *err) {
-    return read_path(context, value, "id since until since_unix until_unix year month day", target,
-                     err);
+    return read_path(context, value,
+                     "id since until since_unix until_unix first_day day_after year month day",
+                     target, err);
+}
+
+static bool read_post(const struct settings_context *context, const char *value, void *target,
+                      struct error *err) {
+    struct api_request *list = target;
+    list->is_posted = true;
+    return read_list_path(context, value, &list->path, err);
 }
 
 static bool goes_by_orders(const char *for_each) {
@@ -161,6 +169,7 @@ static const struct setting api_settings[] = {
     {"version_header", setting_text, AT(version_header), "Acme-Version", SETTING_MAY_BE_EMPTY},
     {"reach", setting_duration, AT(reach_s), "90d", 0},
     {"omits_empty_lists", setting_flag, AT(omits_empty_lists), "yes", 0},
+    {"mixes_modes", setting_flag, AT(mixes_modes), "yes", 0},
     {"envelope", read_envelope, AT(envelope), "{\"type\": \"@type\", \"data\": \"@object\"}", 0},
     {"next", read_next, AT(paging.next), "after={last_id}", SETTING_MAY_BE_EMPTY},
     {"more", condition_replace, AT(paging.more), "/has_more is true", 0},
@@ -193,6 +202,7 @@ static const struct setting lookup_settings[] = {
 };
 static const struct setting list_settings[] = {
     {"get", read_list_path, AT(path), "/v1/payments?from={since}", 0},
+    {"post", read_post, 0, "/v1/payments/list?from={since}", 0},
     REQUEST_SETTINGS,
     {"time", expression_read, AT(time), "/created_at", 0},
     {"newest_first", setting_flag, AT(is_newest_first), "yes", 0},
@@ -286,6 +296,8 @@ const struct api_request *api_find_list(const struct api *api, const char *name)
 
 static bool check_list(const struct api_request *list, struct error *err) {
     const struct ini_section *section = list->section;
+    if (list->is_posted && ini_find(section, "get") != NULL)
+        return INI_FAIL(err, section, "post", "does not go with get; remove one");
     bool has_parts = list->for_each != NULL && !goes_by_orders(list->for_each);
     if (has_parts != (list->for_each_id != NULL))
         return INI_FAIL(err, section, "for_each_id",
@@ -299,7 +311,8 @@ static bool check_list(const struct api_request *list, struct error *err) {
         return INI_FAIL(err, section, "window",
                         "needs {until}, {until_unix} or {day} in get; add it");
     /* It would book all that the account ever took, and fulfil what was dealt with long ago. */
-    return strstr(list->path, "{since") != NULL || list->time.count > 0 || list->window_s > 0 ||
+    return strstr(list->path, "{since") != NULL || strstr(list->path, "{first_day}") != NULL ||
+           list->time.count > 0 || list->window_s > 0 ||
            goes_by_orders(list->for_each) ||
            INI_FAIL(err, section, "get",
                     "the list has no start; put {since} here, or add time = /created_at");

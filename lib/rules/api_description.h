@@ -61,6 +61,7 @@ struct api_request {
 
     /* Of a list. */
     bool is_list, is_newest_first;
+    bool is_posted; /* the path's query goes in the body, as a JSON object */
     enum api_need need;
     struct expression time; /* of an object, in the sense of the list's period */
     int64_t look_back_s, window_s, delay_s;
@@ -96,6 +97,7 @@ struct api {
     const char *version_header; /* of an answer, for @version; or NULL */
     int64_t reach_s;            /* how far back its records go; 0 if there is no limit */
     bool omits_empty_lists;
+    bool mixes_modes; /* one key lists both live and test objects */
     const char *envelope;
     struct api_paging paging;
     struct api_requests lists, lookups;

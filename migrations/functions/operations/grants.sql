@@ -57,13 +57,9 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.operator_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
     SELECT ('paidonce.' || name)::regproc
     FROM unnest('{action_log,attention_resolve,balance_note,event_supersede,form_spend,jobs_cancel_by_hand,jobs_retry,
-<<<<<<< HEAD
                   erase,erasure_candidates,order_named,order_spelled,
-                  manual_check,payment_attach,payouts_pair,reconcile_currency,reconcile_end}'::text[]) name
-=======
                   manual_check,payment_attach,payouts_pair,reconcile_currency,reconcile_end,
                   reconcile_find_payments}'::text[]) name
->>>>>>> 23368ba (Read Mollie's exports and Stripe's default columns, and keep a calendar day in every zone)
 $$;
 
 CREATE OR REPLACE FUNCTION paidonce.responder_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$

@@ -1,0 +1,109 @@
+"""The lists of CloudPayments, Lemon Squeezy, Flutterwave, Xendit and Shopify, from a stand-in for the API to the ledger."""
+import json
+
+from api_steps import account, reconciled
+from apis import ago, iso, numbered
+from export_steps import net_by_payment
+from gateways import lemon, request
+from rig import same
+from scenes import reasons
+
+AT = ago(1)
+
+
+def made_good(shop, provider, ledger, paid):
+    reconciled(shop, provider, "--apply")
+    same(net_by_payment(shop), {payment: f"{amount} EUR" for payment, amount in ledger.items()}, "the ledger")
+    same(shop.sql("SELECT order_id FROM paidonce.outbox WHERE topic = 'order.paid' AND state = 'pending' ORDER BY 1").split(), paid, "orders to fulfil")
+    events = shop.count("events")
+    assert "Differences: 0." in reconciled(shop, provider, "--apply")
+    same(shop.count("events"), events, "events after a second run")
+
+
+def test_cloudpayments(shop):
+    def row(name, order, kind=0, **more):
+        return {"TransactionId": name, "InvoiceId": order, "Type": kind, "Status": "Completed", "Amount": 10, "Currency": "EUR", "TestMode": False,
+                "CreatedDate": f"/Date({AT}123)/", "TotalFee": 0, **more}
+
+    def claim(kind, operation, amount):
+        return {"ChargeBackId": f"{kind}1", "TransactionId": 3, "Type": kind, "Operation": operation, "Amount": amount, "Currency": "EUR",
+                "Date": f"/Date({AT + 60}000)/"}
+
+    lists = {"/v2/payments/list": [row(1, "o1"), row(2, "o2"), row(3, "o3"), row(4, "o4", TestMode=True), row(5, "o5", Status="Authorized"),
+                                   row(6, "o6", 2), row(7, "o2", 1, OriginalTransactionId=2)],
+             "/chargebacks/list": [claim("Chargeback", "Presentment", 10), claim("Fee", "Presentment", 15), claim("Chargeback", "Representment", 10)]}
+
+    def api(call):
+        asked = json.loads(call.body)
+        assert (call.headers["Content-Type"], call.query, type(asked["PageNumber"])) == ("application/json", {}, int)
+        assert asked["CreatedDateGte"] < iso(AT) < asked["CreatedDateLte"]
+        return 200, {"Success": True, "Model": numbered(lists[call.path], asked["PageNumber"], 2)}
+
+    with account(shop, "cloudpayments", api):
+        made_good(shop, "cloudpayments", {"1": 10, "2": 0, "3": 0}, ["o1"])
+    assert "review" in reasons(shop)
+    same(shop.sql("SELECT trim_scale(amount), extract(epoch FROM occurred_at)::bigint FROM paidonce.fees"), f"-15|{AT + 60}", "the fine")
+
+
+def test_lemon_squeezy(shop):
+    def api(call):
+        orders = [{"id": name, "attributes": {"status": status, "total": 1000, "refunded_amount": back, "currency": "EUR", "test_mode": False,
+                                              "created_at": iso(at), "updated_at": iso(AT), "urls": {"receipt": f"?expires={call.at}"}}}
+                  for name, status, back, at in (("4", "pending", 0, AT), ("3", "paid", 0, AT), ("2", "partial_refund", 400, ago(35)),
+                                                 ("1", "paid", 0, ago(45)))]
+        return 200, {"data": orders if call.path == "/v1/orders" else [], "links": {}}
+
+    with account(shop, "lemon-squeezy", api):
+        shop.send(lemon("order_created", "2", "o2", total=1000))
+        made_good(shop, "lemon-squeezy", {"2": 6, "3": 10}, ["o2"])
+        same(reasons(shop), ["unknown_order"], "items")
+        shop.send(lemon("order_created", "3", "o3", total=1000))
+    same((shop.state("o3"), shop.net(), reasons(shop)), ("paid", 16, []), "after the late webhook")
+
+
+def test_flutterwave(shop):
+    rows = [{"id": n, "tx_ref": f"o{n}", "status": status, "amount": 10, "currency": "EUR", "created_at": iso(AT)}
+            for n, status in enumerate(("successful", "successful", "failed", "successful"), 1)]
+    lists = {"transactions": rows, "refunds": [{"id": 9, "transaction_id": 2, "amount_refunded": 10, "status": "completed", "created_at": iso(AT)}],
+             "chargebacks": [{"id": 8, "transaction_id": 4, "amount": 10, "status": "lost", "created_at": iso(AT)}]}
+
+    def api(call):
+        _, _, name, *rest = call.path.split("/")
+        if rest:
+            return 200, {"data": rows[int(rest[0]) - 1]}
+        assert call.query["from"] < iso(AT)[:10] and call.query["to"] > iso(ago(0))[:10] and len(call.query["to"]) == 10
+        page = int(call.query.get("page", 1))
+        return 200, {"data": numbered(lists[name], page, 1), "meta": {"page_info": {"current_page": page, "total_pages": len(lists[name])}}}
+
+    with account(shop, "flutterwave", api):
+        made_good(shop, "flutterwave", {"1": 10, "2": 0, "4": 0}, ["o1"])
+
+
+def test_xendit(shop):
+    money = {"amount": 10, "currency": "EUR", "created": iso(AT), "updated": iso(AT)}
+    invoices = [{"id": f"inv{n}", "external_id": f"o{n}", "status": "PAID", "paid_at": iso(AT), **money} for n in (1, 2)]
+    requests = [{"id": f"pr-{n}", "reference_id": f"o{n}", "status": "SUCCEEDED", **money} for n in (1, 3)]  # the first is its invoice's
+
+    def api(call):
+        return 200, {"/v2/invoices": invoices, "/v2/invoices/inv2": invoices[1],
+                     "/refunds": {"data": [{"id": "rfd-1", "invoice_id": "inv2", "status": "SUCCEEDED", **money}], "has_more": False},
+                     "/payment_requests": {"data": [row for row in requests if row["reference_id"] == call.query.get("reference_id")]}}[call.path]
+
+    with account(shop, "xendit", api):
+        shop.sql("DELETE FROM orders WHERE id NOT IN ('o1', 'o2', 'o3', 'o4')")
+        made_good(shop, "xendit", {"inv1": 10, "inv2": 0, "pr-3": 10}, ["o1", "o3"])
+
+
+def test_shopify(shop):
+    orders = [{"id": n, "name": f"o{n}", "financial_status": status, "total_price": "10.00", "currency": "EUR", "updated_at": iso(AT), "test": n == 4}
+              for n, status in enumerate(("paid", "pending", "paid", "paid"), 1)]
+
+    def api(call):
+        if call.headers["X-Shopify-Access-Token"] is None or call.target.count("since_id") != 1 or "disputes" in call.path:
+            return 404
+        return 200, {"orders": [order for order in orders if order["id"] > int(call.query["since_id"])][:2]}
+
+    with account(shop, "shopify", api):
+        made_good(shop, "shopify", {"1": 10, "3": 10}, ["o1", "o3"])
+        shop.send(request("shopify", orders[0]))
+    same((shop.net(), reasons(shop)), (20, []), "after the late webhook")
