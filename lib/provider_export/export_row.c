@@ -1,7 +1,7 @@
 #include "provider_export/export_row.h"
-#include "rules/metadata.h"
 
 #include "base/timestamp.h"
+#include "rules/metadata.h"
 
 #include <fnmatch.h>
 #include <string.h>

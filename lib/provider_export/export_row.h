@@ -15,7 +15,7 @@ struct export_row {
     int32_t offset_s; /* of the zone that `at` was moved from */
     int32_t line;
     enum row_fact fact;
-    bool is_foreign; /* it names another site than the source */
+    bool is_foreign;                               /* it names another site than the source */
     bool is_day, is_paid_out_day, is_refunded_day; /* the time is a calendar day's start in UTC */
     bool is_sought; /* `payment` is only what the payment may be found by */
     bool is_folded; /* another row's amount includes this one's */

@@ -8,17 +8,27 @@
 extern const struct embedded_file common_layouts[];
 
 const char *const export_field_names[EXPORT_FIELD_COUNT] = {
-    [EXPORT_TYPE] = "type",         [EXPORT_STATUS] = "status",
-    [EXPORT_PAYMENT] = "payment",   [EXPORT_ID] = "id",
-    [EXPORT_KEY] = "key",           [EXPORT_ORDER] = "order",
-    [EXPORT_CURRENCY] = "currency", [EXPORT_BALANCE_CURRENCY] = "balance_currency",
-    [EXPORT_PAYOUT] = "payout",     [EXPORT_PAYOUT_DATE] = "payout_date",
-    [EXPORT_DATE] = "date",         [EXPORT_TIME] = "time",
-    [EXPORT_ZONE] = "zone",         [EXPORT_MODE] = "mode",
-    [EXPORT_AMOUNT] = "amount",     [EXPORT_REFUNDED] = "refunded",
-    [EXPORT_BALANCE] = "balance",   [EXPORT_FEE] = "fee",
+    [EXPORT_TYPE] = "type",
+    [EXPORT_STATUS] = "status",
+    [EXPORT_PAYMENT] = "payment",
+    [EXPORT_ID] = "id",
+    [EXPORT_KEY] = "key",
+    [EXPORT_ORDER] = "order",
+    [EXPORT_CURRENCY] = "currency",
+    [EXPORT_BALANCE_CURRENCY] = "balance_currency",
+    [EXPORT_PAYOUT] = "payout",
+    [EXPORT_PAYOUT_DATE] = "payout_date",
+    [EXPORT_DATE] = "date",
+    [EXPORT_TIME] = "time",
+    [EXPORT_ZONE] = "zone",
+    [EXPORT_MODE] = "mode",
+    [EXPORT_AMOUNT] = "amount",
+    [EXPORT_REFUNDED] = "refunded",
+    [EXPORT_BALANCE] = "balance",
+    [EXPORT_FEE] = "fee",
     [EXPORT_SITE] = "site",
-    [EXPORT_FOUND_BY] = "found_by", [EXPORT_REFUNDED_DATE] = "refunded_date",
+    [EXPORT_FOUND_BY] = "found_by",
+    [EXPORT_REFUNDED_DATE] = "refunded_date",
 };
 
 const struct row_kind row_kinds[ROW_FACT_COUNT] = {
