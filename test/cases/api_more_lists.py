@@ -2,7 +2,7 @@
 import json
 
 from api_steps import account, reconciled
-from apis import ago, iso, numbered
+from apis import DAY, ago, iso, numbered
 from export_steps import net_by_payment
 from gateways import lemon, request
 from rig import same
@@ -49,7 +49,7 @@ def test_lemon_squeezy(shop):
     def api(call):
         orders = [{"id": name, "attributes": {"status": status, "total": 1000, "refunded_amount": back, "currency": "EUR", "test_mode": False,
                                               "created_at": iso(at), "updated_at": iso(AT), "urls": {"receipt": f"?expires={call.at}"}}}
-                  for name, status, back, at in (("4", "pending", 0, AT), ("3", "paid", 0, AT), ("2", "partial_refund", 400, ago(35)),
+                  for name, status, back, at in (("4", "pending", 0, AT), ("3", "paid", 0, AT), ("2", "partial_refund", 400, AT - 34 * DAY),
                                                  ("1", "paid", 0, ago(45)))]
         return 200, {"data": orders if call.path == "/v1/orders" else [], "links": {}}
 

@@ -43,7 +43,8 @@ def api(provider):
         empty = {"count": 0, "_embedded": {"payments": [], "refunds": [], "chargebacks": []}, "_links": {"next": None},
                  "items": [], "results": [], "data": [], "paging": {"total": 0}}
         lists = "/v2/payments /v2/refunds /v2/chargebacks /v3/payments /v3/refunds /v1/payments/search /v3/transactions".split()
-        server.objects, server.told = dict.fromkeys(lists, empty), []
+        lists += ["/refunds", "/payment_requests", "/v2/invoices"]
+        server.objects, server.told = dict.fromkeys(lists, empty) | {"/v2/invoices": []}, []
         server.fetches = lambda: [call.path for call in server.calls if call.path not in lists and not re.search("settlement|balance", call.path)]
         server.section = (f"[source {provider}]\nprovider = {provider}\napi_key = {key}\napi_url = {server.url}\n"
                           + ("" if provider == "yookassa" else f"secret = {SECRET}\n"))

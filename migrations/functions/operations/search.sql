@@ -98,7 +98,7 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.event_aliases(e paidonce.event_log) RETURNS SETOF text LANGUAGE sql IMMUTABLE AS $$
     SELECT DISTINCT alias COLLATE "default"
     FROM encode(substr(e.body, 1, 4096), 'escape') head,
-         unnest(ARRAY[e.item_id, paidonce.leading_id(split_part(head, '"id":', 2)),
+         unnest(ARRAY[e.item_id, e.charge_id, paidonce.leading_id(split_part(head, '"id":', 2)),
                       paidonce.leading_id(split_part(head, '"id":', 3)),
                       paidonce.leading_id(split_part(head, 'charge":', 2))]) alias
     WHERE e.account IS NULL AND NOT e.facts && '{message}' AND e.subject !~ '^(subscription|shop order):'
