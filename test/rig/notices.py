@@ -35,6 +35,8 @@ def api(provider):
     def answer(call):
         if call.headers["Authorization"] != authorization:
             return 401, {}
+        if call.path == "/v3/chargebacks" and "from" in call.query:
+            return 200, empty
         found = server.objects.get(unquote(call.path), unknown)
         found = found(call) if callable(found) else found
         return (200, found) if isinstance(found, dict) else found
@@ -44,8 +46,8 @@ def api(provider):
                  "items": [], "results": [], "data": [], "paging": {"total": 0}}
         lists = "/v2/payments /v2/refunds /v2/chargebacks /v3/payments /v3/refunds /v1/payments/search /v3/transactions".split()
         lists += ["/refunds", "/payment_requests", "/v2/invoices"]
-        server.objects, server.told = dict.fromkeys(lists, empty) | {"/v2/invoices": []}, []
-        server.fetches = lambda: [call.path for call in server.calls if call.path not in lists and not re.search("settlement|balance", call.path)]
+        server.objects, server.told = dict.fromkeys(lists, empty) | {"/v2/invoices": (200, [])}, []
+        server.fetches = lambda: [call.path for call in server.calls if call.path not in lists and not re.search("settlement|balance|[?]from=", call.target)]
         server.section = (f"[source {provider}]\nprovider = {provider}\napi_key = {key}\napi_url = {server.url}\n"
                           + ("" if provider == "yookassa" else f"secret = {SECRET}\n"))
         yield server
