@@ -312,8 +312,7 @@ static bool check_list(const struct api_request *list, struct error *err) {
                         "needs {until}, {until_unix} or {day} in get; add it");
     /* It would book all that the account ever took, and fulfil what was dealt with long ago. */
     return strstr(list->path, "{since") != NULL || strstr(list->path, "{first_day}") != NULL ||
-           list->time.count > 0 || list->window_s > 0 ||
-           goes_by_orders(list->for_each) ||
+           list->time.count > 0 || list->window_s > 0 || goes_by_orders(list->for_each) ||
            INI_FAIL(err, section, "get",
                     "the list has no start; put {since} here, or add time = /created_at");
 }

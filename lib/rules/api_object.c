@@ -82,7 +82,7 @@ static bool wrap(struct arena *arena, struct item item, struct api_origin origin
                                            : unix_s ? timestamp_format(unix_s, time)
                                                     : NULL},
                                  {"@owner", origin.owner},
- {"@version", origin.version}}};
+                                 {"@version", origin.version}}};
     const char *hash = sha256_hex(arena, span_of(filled(arena, section->envelope, &contents)));
     step->id = contents.texts[0].value = arena_printf(arena, "lookup:%s:%.24s", type, hash);
     step->body = filled(arena, section->envelope, &contents);

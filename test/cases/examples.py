@@ -55,6 +55,9 @@ def test_application_ships_a_paid_order_once_and_passes_its_own_tests(shop, rela
     connect, serve, sell, test = (block.replace("8000", str(port)) for block in doc_blocks(ROOT / "examples" / name / "README.md")["sh"])
     _copy(shop, name, relay.port)
     _shell(shop, connect)
+    if name == "django":  # the other recipes are compared in shops.py
+        recipe, = (block for block in doc_blocks(ROOT / "docs/shops.md")["ini"] if "shop_order" in block)
+        assert recipe in shop.config.read_text().replace("table = public.", "table = "), shop.config.read_text()
     shop.spawn("sh", "-c", serve, cwd=shop.config.parent)
     wait_until(lambda: listening(port), name, 60)
     told = _shell(shop, sell)

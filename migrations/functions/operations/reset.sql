@@ -8,7 +8,8 @@ DECLARE
 BEGIN
     PERFORM paidonce.reset_check();
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', (SELECT string_agg(t::text, ', ') FROM paidonce.reset_tables() t));
-    UPDATE paidonce.installation SET id = DEFAULT, installed_at = now(), was_reset = true, watch_rules = NULL WHERE mode = 'test';
+    UPDATE paidonce.installation SET id = DEFAULT, installed_at = now(), was_reset = true, watch_rules = NULL
+    WHERE mode = 'test';
     PERFORM paidonce.reset_check() WHERE NOT FOUND;
     ALTER TABLE paidonce.ledger_entries DISABLE TRIGGER append_only;
     FOR v_table IN SELECT paidonce.reset_tables() LOOP

@@ -45,9 +45,9 @@ END $$;
 
 CREATE OR REPLACE FUNCTION paidonce.sources_lacking_keys(p_sources jsonb) RETURNS TABLE (name text, obstacle text)
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT key, format('source %s has no api_key, and its webhooks state no amount, so a buyer could pay any order at a '
-                       'price of their choice; add api_key and api_url, or accept that with the line: unchecked = amount',
-                       key)
+    SELECT key, format('source %s has no api_key, and its webhooks state no amount, so a buyer could pay any order '
+                       'at a price of their choice; add api_key and api_url, or accept that with the line: '
+                       'unchecked = amount', key)
     FROM jsonb_each(p_sources) WHERE value ? 'lacks_api_key'
 $$;
 
@@ -96,10 +96,3 @@ BEGIN
         PERFORM paidonce.notices_flag(renamed.former);
     END LOOP;
 END $$;
-
--- Whether the poller's configuration has a source, and with p_by_api also a key for it. Otherwise nothing could ever
--- show that the source's conditions are over.
-CREATE OR REPLACE FUNCTION paidonce.source_is_in_use(p_source text, p_by_api boolean) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT sources ? p_source AND (sources->p_source->'has_api_key' = 'true' OR NOT p_by_api) FROM paidonce.installation
-$$;

@@ -15,7 +15,8 @@ BEGIN
         event.payment_id := coalesce(v_other, v_own);
         RETURN event;
     END IF;
-    IF NOT EXISTS (SELECT FROM paidonce.payments WHERE payment_id = v_own AND scope = event.scope AND state = 'paid') THEN
+    IF NOT EXISTS (SELECT FROM paidonce.payments
+                   WHERE payment_id = v_own AND scope = event.scope AND state = 'paid') THEN
         v_other := paidonce.payment_twin(event);
         IF v_other IS NULL AND paidonce.payment_lookalike(event) IS NOT NULL THEN
             event.note := format('it may be the same %s %s as payment %s, and was not booked; if the buyer paid twice, '

@@ -99,8 +99,8 @@ BEGIN
         payment.is_set_aside := stored.order_id IS NULL;
         payment.waiting_since := NULL;
     END IF;
-    SELECT min(covers_least) FILTER (WHERE is_counted), max(paidonce.event_covers_most(event)) FILTER (WHERE is_counted),
-           NULL,
+    SELECT min(covers_least) FILTER (WHERE is_counted),
+           max(paidonce.event_covers_most(event)) FILTER (WHERE is_counted), NULL,
            coalesce(stored.recurrence, CASE WHEN bool_or('renewal' = ANY (facts)) THEN 'renewal'
                                             WHEN bool_or('invoice_unknown' = ANY (facts)) THEN 'possible' END)
     INTO payment.covers_least, payment.covers_most, payment.amount, payment.recurrence

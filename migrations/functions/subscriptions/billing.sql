@@ -138,7 +138,8 @@ BEGIN
     IF (invoice.invoice_is = 'maybe_first' AND NOT invoice.is_first) IS NOT TRUE THEN
         RETURN false;
     END IF;
-    RETURN EXISTS (SELECT FROM paidonce.order_find(subscription.reference) WHERE is_paid OR paidonce.order_is_settled(id))
+    RETURN EXISTS (SELECT FROM paidonce.order_find(subscription.reference)
+                   WHERE is_paid OR paidonce.order_is_settled(id))
        AND EXISTS (SELECT FROM paidonce.invoice_payments JOIN paidonce.payments USING (payment_id, scope)
                    WHERE invoice_id = invoice.invoice_id AND scope = invoice.scope AND recurrence = 'renewal');
 END $$;

@@ -141,9 +141,10 @@ BEGIN
                       concat_ws(', ', subscription.status, 'on plan ' || subscription.plan,
                                 'ending ' || paidonce.utc(subscription.cancel_at)));
     ELSIF subscription.status = 'trialing' AND EXISTS (
-        SELECT FROM paidonce.invoices WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope
-        AND period_end = subscription.trial_end
-        AND left(paidonce.utc(period_end), 10) <= left(paidonce.utc(period_start), 10) AND amount IS NULL) THEN
+        SELECT FROM paidonce.invoices
+        WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope
+          AND period_end = subscription.trial_end
+          AND left(paidonce.utc(period_end), 10) <= left(paidonce.utc(period_start), 10) AND amount IS NULL) THEN
         RETURN format('the trial of subscription %s is stated to end on the day that it began, which the provider '
                       'corrects without a word; set api_key, so that it is asked again', subscription.subscription_id);
     ELSIF paidonce.subscription_start_is_unclear(subscription) THEN
@@ -162,8 +163,8 @@ BEGIN
             ORDER BY billed_at DESC LIMIT 1);
 END $$;
 
--- Whether its earliest known payment may be its first, and a second one for its order. Any invoice that the provider has
--- only listed shows that there were others.
+-- Whether its earliest known payment may be its first, and a second one for its order. Any invoice that the provider
+-- has only listed shows that there were others.
 CREATE OR REPLACE FUNCTION paidonce.subscription_start_is_unclear(subscription paidonce.subscription_states)
 RETURNS boolean LANGUAGE sql AS $$
     SELECT count(*) = 1 AND bool_and(paidonce.invoice_may_be_a_renewal(subscription, invoice))
