@@ -78,7 +78,8 @@ def test_paypal_sale_is_one_of_a_listed_type(shop):
         assert "--paid" in reconcile(shop, PAYPAL + row("Novel Payment", fee, "C"), "--apply", source="paypal", expect=2)
     book(shop, "paypal", PAYPAL + row("Novel Payment", "-0.50", "C"), "--paid", "Novel Payment", "--from", "2026-10-01")
     french = "Date,Heure,Fuseau horaire,Type,État,Devise,Avant commission,Commission,Numéro de transaction,Ville,État\n"
-    book(shop, "paypal", french + "14/09/2026,09:10:00,CEST,Paiement par PayPal Option+,Terminé,EUR,-18,0,D,,\n"
-                                  "14/09/2026,09:10:00,CEST,Virement par carte bancaire standard,Terminé,EUR,18,0,E,,\n"
-                         + french + "15/09/2026,09:10:00,CEST,Paiement sur site marchand,Terminé,EUR,45,-1,F,Lyon,Rhône\n")
+    purchase = ("14/09/2026,09:10:00,CEST,Paiement par PayPal Option+,Terminé,EUR,-18,0,D,,\n"
+                "14/09/2026,09:10:00,CEST,Virement par carte bancaire standard,Terminé,EUR,18,0,E,,\n")
+    sale = "15/09/2026,09:10:00,CEST,Paiement sur site marchand,Terminé,EUR,45,-1,F,Lyon,Rhône\n"
+    book(shop, "paypal", french + purchase + french + sale)
     same(net_by_payment(shop), {"A": "10 USD", "C": "10 USD", "F": "45 EUR"}, "the ledger")

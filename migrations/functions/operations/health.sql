@@ -40,3 +40,10 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT md5(concat_ws(' ', id, current_database(), extract(epoch FROM pg_postmaster_start_time())))
     FROM paidonce.installation
 $$;
+
+-- Whether the poller's configuration has a source, and with p_by_api also a key for it. Otherwise nothing could ever
+-- show that the source's conditions are over.
+CREATE OR REPLACE FUNCTION paidonce.source_is_in_use(p_source text, p_by_api boolean) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT sources ? p_source AND (sources->p_source->'has_api_key' = 'true' OR NOT p_by_api) FROM paidonce.installation
+$$;

@@ -91,10 +91,3 @@ CREATE OR REPLACE FUNCTION paidonce.poller_warnings(p_mapping jsonb) RETURNS SET
     FROM paidonce.outbox_runs WHERE state = 'unhandled' AND handler = ''
     GROUP BY topic HAVING min(run_at) < now() - interval '1 hour' AND paidonce.topic_is_handled(topic)
 $$;
-
--- Whether the poller's configuration has a source, and with p_by_api also a key for it. Otherwise nothing could ever
--- show that the source's conditions are over.
-CREATE OR REPLACE FUNCTION paidonce.source_is_in_use(p_source text, p_by_api boolean) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT sources ? p_source AND (sources->p_source->'has_api_key' = 'true' OR NOT p_by_api) FROM paidonce.installation
-$$;

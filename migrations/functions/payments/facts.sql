@@ -197,3 +197,25 @@ BEGIN
     FROM paidonce.event_log WHERE event_id = p_event_id AND scope = p_scope;
     RETURN event;
 END $$;
+
+-- What it means that a payment is `undisputed` at the event's time: each earlier dispute is closed, and each earlier
+-- chargeback has come back, unless another event says so.
+CREATE OR REPLACE FUNCTION paidonce.disputes_ended(event paidonce.event, p_known paidonce.payment_facts[])
+RETURNS paidonce.payment_facts[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT jsonb_populate_record(paidonce.event_fact(event, ending), jsonb_build_object(
+                   'item_id', item_id, 'reported_id', 'undisputed', 'amount', amount, 'currency', currency))
+        FROM unnest(paidonce.facts_merged(p_known)) open,
+             LATERAL (SELECT CASE kind WHEN 'dispute' THEN 'dispute_closed' ELSE 'chargeback_reversed' END) _ (ending)
+        WHERE kind IN ('dispute', 'chargeback') AND origin <> 'person' AND occurred_at < event.occurred_at
+          AND NOT EXISTS (SELECT FROM unnest(p_known)
+                          WHERE kind = ending AND item_id = open.item_id AND event_id <> event.event_id))
+$$;
+
+-- A chargeback that is reported after its payment was undisputed again takes the money anew, under a further id.
+CREATE OR REPLACE FUNCTION paidonce.chargeback_round(fact paidonce.payment_facts, p_known paidonce.payment_facts[])
+RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT fact.item_id || repeat(':again', count(*)::integer) FROM unnest(p_known)
+    WHERE kind = 'chargeback_reversed' AND reported_id = 'undisputed' AND occurred_at < fact.occurred_at
+      AND replace(item_id, ':again', '') = fact.item_id
+$$;

@@ -130,20 +130,6 @@ BEGIN
     RETURN v_outcome;
 END $$;
 
--- Whether an invoice that may be its subscription's first is rather not: its order was paid without it.
-CREATE OR REPLACE FUNCTION paidonce.invoice_may_be_a_renewal(subscription paidonce.subscription_states,
-                                                             invoice paidonce.invoices)
-RETURNS boolean LANGUAGE plpgsql AS $$
-BEGIN
-    IF (invoice.invoice_is = 'maybe_first' AND NOT invoice.is_first) IS NOT TRUE THEN
-        RETURN false;
-    END IF;
-    RETURN EXISTS (SELECT FROM paidonce.order_find(subscription.reference)
-                   WHERE is_paid OR paidonce.order_is_settled(id))
-       AND EXISTS (SELECT FROM paidonce.invoice_payments JOIN paidonce.payments USING (payment_id, scope)
-                   WHERE invoice_id = invoice.invoice_id AND scope = invoice.scope AND recurrence = 'renewal');
-END $$;
-
 -- The first invoice of a locked subscription that was paid with money. It is known once the one that began the
 -- subscription is, and then stays.
 CREATE OR REPLACE FUNCTION paidonce.subscription_first_invoice(subscription paidonce.subscription_states)

@@ -163,6 +163,20 @@ BEGIN
             ORDER BY billed_at DESC LIMIT 1);
 END $$;
 
+-- Whether an invoice that may be its subscription's first is rather not: its order was paid without it.
+CREATE OR REPLACE FUNCTION paidonce.invoice_may_be_a_renewal(subscription paidonce.subscription_states,
+                                                             invoice paidonce.invoices)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF (invoice.invoice_is = 'maybe_first' AND NOT invoice.is_first) IS NOT TRUE THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM paidonce.order_find(subscription.reference)
+                   WHERE is_paid OR paidonce.order_is_settled(id))
+       AND EXISTS (SELECT FROM paidonce.invoice_payments JOIN paidonce.payments USING (payment_id, scope)
+                   WHERE invoice_id = invoice.invoice_id AND scope = invoice.scope AND recurrence = 'renewal');
+END $$;
+
 -- Whether its earliest known payment may be its first, and a second one for its order. Any invoice that the provider
 -- has only listed shows that there were others.
 CREATE OR REPLACE FUNCTION paidonce.subscription_start_is_unclear(subscription paidonce.subscription_states)
