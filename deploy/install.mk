@@ -11,7 +11,8 @@ EXECUTABLES = bin:$(BUILD)/paidonce bin:$(BUILD)/paidonce-outbox lib/paidonce:$(
 EXAMPLE := $(wildcard deploy/example-shop/*.* deploy/example-shop/public/*)
 TEXTS = $(addprefix lib/systemd/system:,$(wildcard deploy/systemd/*)) \
         $(addprefix share/paidonce:,$(filter-out %/pool,$(wildcard deploy/servers/*))) \
-        $(addprefix share/doc/paidonce:,README.md CHANGELOG.md) $(addprefix share/doc/paidonce/docs:,$(wildcard docs/*)) \
+        $(addprefix share/doc/paidonce:,README.md CHANGELOG.md) $(addprefix share/doc/paidonce/docs:,$(wildcard docs/*.*)) \
+        $(addprefix share/doc/paidonce/docs/providers:,$(wildcard docs/providers/*)) \
         $(foreach file,$(EXAMPLE),share/doc/paidonce/$(patsubst deploy/%/,%,$(dir $(file))):$(file)) \
         share/man/man1:$(BUILD)/paidonce.1 share/man/man5:deploy/man/paidonce.ini.5 \
         $(addprefix share/man/man8:,$(wildcard deploy/man/*.8)) share/bash-completion/completions:deploy/completion/paidonce
@@ -32,7 +33,7 @@ install: all $(BUILD)/paidonce.1
 # The configuration, the spool and the database stay.
 uninstall:
 	@rm -f $(foreach file,$(EXECUTABLES) $(TEXTS),$(call target_of,$(file)))
-	@for folder in lib/paidonce share/paidonce $(addprefix share/doc/paidonce/,example-shop/public example-shop docs) share/doc/paidonce; do rmdir '$(ROOT)'/$$folder 2>/dev/null || true; done
+	@for folder in lib/paidonce share/paidonce $(addprefix share/doc/paidonce/,example-shop/public example-shop docs/providers docs) share/doc/paidonce; do rmdir '$(ROOT)'/$$folder 2>/dev/null || true; done
 
 $(BUILD)/paidonce.1: deploy/man/paidonce.1.in deploy/man/commands $(BUILD)/paidonce
 	@deploy/man/commands $(BUILD)/paidonce > $@.commands
