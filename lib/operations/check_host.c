@@ -88,7 +88,7 @@ static void check_subscriptions(const struct source *source, struct findings *fi
             findings, LEVEL_WARNING, "subscriptions",
             source->subscriptions
                 ? "remove that rule, and have the provider send the events that "
-                  "docs/subscriptions.md lists; `paidonce audit` shows what was booked twice"
+                  "its page in docs/providers lists; `paidonce audit` shows what was booked twice"
                 : "set subscriptions = yes for the source, and remove that rule",
             "[rule %s] of %s takes %s as a payment; %s", rival->section->name, source->name,
             rival->types.items[0],

@@ -144,7 +144,7 @@ def test_exported_text_stays_text(shop):
 
 def test_documented_walk_ends_in_one_debit_and_one_inbox_row(shop):
     shop.open("prepaid")
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/prepaid.md").read_text().split("\n## Events")[0], re.S))
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/prepaid.md").read_text().split("\n## Spend")[0], re.S))
     script = re.sub(r"^(url|secret)=.*\n", "", script, flags=re.M)
     said = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, timeout=60, env={
         **shop.env, "PATH": f"{BUILD}:{shop.env['PATH']}", "url": f"http://127.0.0.1:{shop.port}/hooks/prepaid", "secret": SECRETS["prepaid"]})

@@ -341,7 +341,7 @@ def test_responder_and_console_need_only_their_grants(shop):
 
 
 def test_documented_file_fetches_and_a_mended_rule_is_reprocessed(shop):
-    text = doc_blocks(ROOT / "docs/notices.md")["ini"][-1]
+    text = doc_blocks(ROOT / "docs/provider-apis.md")["ini"][-1]
     with api("mollie") as server:
         (shop.dir / "acme.ini").write_text(text.replace("/data/total", "/data/sum"))
         shop.open(extra=f"[source acme]\nprovider = acme.ini\napi_key = {notices.KEY}\napi_url = {server.url}\nforward = payment.*").order("o1")
@@ -356,7 +356,7 @@ def test_documented_file_fetches_and_a_mended_rule_is_reprocessed(shop):
 
 
 def test_mistakes_in_the_set_up_are_named(shop):
-    text = doc_blocks(ROOT / "docs/notices.md")["ini"][-1]
+    text = doc_blocks(ROOT / "docs/provider-apis.md")["ini"][-1]
     shop.configure("")
     head = shop.config.read_text()
     for source, old, new, said in (

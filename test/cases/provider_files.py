@@ -77,7 +77,7 @@ def _tally(serial, age=0, sandbox="no", **deal):
 
 def _documented(title):
     """The INI example that follows a heading in the docs."""
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("provider-files.md", "providers.md", "prepaid.md"))
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("provider-files.md", "providers/adyen.md", "prepaid.md"))
     return re.search(rf"^#+ {title}\n.*?```ini\n(.*?)```", text, re.S | re.M).group(1)
 
 
@@ -147,7 +147,7 @@ def test_rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
 
 
 def test_captures_settle_where_an_authorisation_does_not(shop):
-    _open(shop, _documented("Manual capture at Adyen"), gateways.ADYEN_KEY).order("o1")
+    _open(shop, _documented("Manual capture"), gateways.ADYEN_KEY).order("o1")
     states = []
     for message in (gateways.adyen(gateways.adyen_item("AUTHORISATION", "p", 1000, "o1")),
                     gateways.adyen_about("p", "CAPTURE", "a", 400), gateways.adyen_about("p", "CAPTURE", "b", 600)):
