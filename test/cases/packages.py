@@ -71,7 +71,7 @@ def test_manuals_name_every_command_flag_and_setting(shop):
     for command in re.findall(r"^  (\w+) {2,}[A-Z]", shop.cli("--help"), re.M):
         flags = set(re.findall(r"^  -(-[\w-]+)", shop.cli(command, "--help"), re.M)) - {"-config", "-help", "-version"}
         assert f".Ss {command}" in manual and f"`{command}" in reference and all(f".It Fl {flag}" in manual for flag in flags), command
-    for section in ("orders", "source s", "handler h", "outbox", "http", "accounts", "alerts", "retention"):
+    for section in ("orders", "source s", "handler h", "outbox", "http", "api", "accounts", "alerts", "retention", "console", "books"):
         shop.config.write_text(f"{good}[{section}]\nnonsense = 1\n")
         for key in re.search("section takes (.*)", shop.cli("check", expect=2)).group(1).replace(" and ", ", ").split(", "):
             assert all(re.search(rf"\b{key}\b", (ROOT / page).read_text()) for page in ("deploy/man/paidonce.ini.5", "docs/configuration.md")), key
