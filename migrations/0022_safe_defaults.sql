@@ -32,7 +32,7 @@ DELETE FROM paidonce.money_sums;
 DROP VIEW IF EXISTS paidonce.money_hours;
 DROP FUNCTION IF EXISTS paidonce.strays_collect, paidonce.strays_collected_until, paidonce.money_summed, paidonce.erase,
                         paidonce.erase_bodies, paidonce.orders_check_no_amount, paidonce.job_revive,
-                        paidonce.check_amounts;
+                        paidonce.check_amounts, paidonce.check_backlog;
 
 -- While this mark stands, the poller looks for orders that are held or left unpaid, and have no item to say so.
 INSERT INTO paidonce.marks (name, at) SELECT 'orders_unreviewed', now() FROM paidonce.installation;

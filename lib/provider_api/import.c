@@ -41,8 +41,13 @@ static bool take_event(struct api_import *import, struct arena *arena, struct ar
                FAIL(err, CAUSE_CONFIG,
                     "source %s: the API returns %s; use an api_key of the same mode",
                     import->client.source->name, event->note);
-    if (event->facts == BIT(FACT_LOOKUP) && import->mode != API_DELIVER)
-        return api_look_up(import, "lookup", event->fields[FIELD_ID], err);
+    if (event->facts == BIT(FACT_LOOKUP) && import->mode != API_DELIVER) {
+        uint64_t taken = import->objects_taken;
+        if (!api_look_up(import, "lookup", event->fields[FIELD_ID], err))
+            return false;
+        if (import->objects_taken > taken) /* else the event is stored, and a person is told */
+            return true;
+    }
     if (import->first_payment != NULL && import->first_payment->size == 0 &&
         event->verdict == VERDICT_NONE && event->fields[FIELD_PAYMENT] != NULL)
         buffer_add_text(import->first_payment, event->fields[FIELD_PAYMENT]);

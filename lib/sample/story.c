@@ -81,14 +81,17 @@ static void aim_at(struct sample *sample, struct rules rules, const struct rule 
         }
 }
 
+static bool is_for_the_api(const struct rule *rule) {
+    return rule->types.count > 0 && text_after(rule->types.items[0], API_TYPE_PREFIX) != NULL;
+}
+
 /* Gives the sample the first rule that states the fact, and no other but those that it may add. */
 static bool find_rule(const struct stage *stage, struct sample *sample, enum fact fact,
                       unsigned may_add) {
     struct rules rules = stage->reading.provider->rules;
     for (sample->choice = 0; sample->choice < CHOICES_TRIED; sample->choice++)
         for (const struct rule *rule = rules.items; rule < rules.items + rules.count; rule++) {
-            if (!(rule->facts & BIT(fact)) ||
-                (rule->types.count > 0 && text_after(rule->types.items[0], API_TYPE_PREFIX)))
+            if (!(rule->facts & BIT(fact)) || is_for_the_api(rule))
                 continue;
             aim_at(sample, rules, rule);
             if ((facts_in(stage, sample) & ~may_add) == BIT(fact))
@@ -136,6 +139,18 @@ static unsigned plot_of(const struct stage *stage, const char *name) {
     return plot;
 }
 
+/* Where a webhook would only have the API asked, which knows no sample, the answer is played. */
+static struct events read_payment(struct stage *stage) {
+    struct events events = read_back(stage, stage->paid);
+    struct rules rules = stage->reading.provider->rules;
+    if (events.count == 0 || events.items[0].facts != BIT(FACT_LOOKUP))
+        return events;
+    for (size_t i = rules.count; i > 0; i--)
+        if (rules.items[i - 1].facts == BIT(FACT_PAID) && is_for_the_api(&rules.items[i - 1]))
+            stage->paid.rule = &rules.items[i - 1];
+    return read_back(stage, stage->paid);
+}
+
 /* The part is half, rounded down to what the currency has. False if that is nothing. */
 static bool split_amount(struct stage *stage) {
     struct amount rest, part = {.scale = currency_decimals(stage->paid.fields[FIELD_CURRENCY])};
@@ -156,7 +171,7 @@ static bool split_amount(struct stage *stage) {
 bool sample_story(struct arena *arena, struct reading reading, struct sample paid, const char *name,
                   struct story_past past, struct samples *samples, struct error *err) {
     struct stage stage = {.arena = arena, .reading = reading, .paid = paid};
-    struct events payment = read_back(&stage, paid);
+    struct events payment = read_payment(&stage);
     stage.payment = payment.count > 0 ? payment.items[0].fields[FIELD_PAYMENT] : NULL;
     unsigned plot = plot_of(&stage, name);
     if (!split_amount(&stage) && (plot & BIT(PART_REFUND)))

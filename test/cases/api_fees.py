@@ -100,10 +100,10 @@ def test_squares_payout_at_a_second_location(shop):
 def test_gocardless_payout(shop):
     api = apis.GoCardless()
     with account(shop, "gocardless", api):
-        api.pay("p1", "o1", ago(1))
+        api.pay("PM1", "o1", ago(1))
         api.payouts.append({"id": "PO1", "status": "paid", "amount": 970, "deducted_fees": 30, "currency": "EUR", "created_at": iso(ago(0.5))})
-        api.lines += [{"type": "payment_paid_out", "amount": "1000.0", "links": {"payment": "p1"}},
-                      {"type": "gocardless_fee", "amount": "-29.5", "links": {"payment": "p1"}}]
+        api.lines += [{"type": "payment_paid_out", "amount": "1000.0", "links": {"payment": "PM1"}},
+                      {"type": "gocardless_fee", "amount": "-29.5", "links": {"payment": "PM1"}}]
         same(books(shop, "gocardless"), (["-0.30:PO1"], ["PO1:9.70:explained"]), "the books")
 
 

@@ -83,9 +83,10 @@ def test_gocardless_payments_alone(shop):
     with account(shop, "gocardless", api):
         shop.send(api.event("payments", "failed", ago(4), links={"payment": "PM2"}))  # and was then collected again
         api.meanwhile = lambda call: (200, {"payments": rows, "meta": {"cursors": {"after": None}}}) if call.path == "/payments" else 404
-        assert "Booked now: 2." in reconciled(shop, "gocardless", "--apply")
+        assert "Booked now: 4." in reconciled(shop, "gocardless", "--apply")
         shop.send(api.pay("PM1", "o1", ago(1)))
-    same((shop.net(), shop.state("o2"), shop.count("outbox", "topic = 'order.paid'"), shop.count("attention")), (20, "paid", 2, 0), "the outcome")
+    same((shop.net(), shop.state("o2"), shop.sql("SELECT order_id FROM paidonce.outbox WHERE topic = 'order.paid' AND state = 'pending' ORDER BY 1").split()),
+         (20, "paid", ["o1", "o2"]), "the outcome, in which the debit that was charged back fulfils nothing")
 
 
 def test_list_that_can_be_read_again_is_read_from_where_it_was_left_out(shop):

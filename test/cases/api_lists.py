@@ -76,7 +76,7 @@ def test_polar(shop):
 
 
 def test_gocardless(shop):
-    outage_is_made_good(shop, "gocardless", apis.GoCardless())
+    outage_is_made_good(shop, "gocardless", apis.GoCardless(), lambda n: f"PM{n}")
 
 
 def test_mollie(shop):

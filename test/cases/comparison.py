@@ -62,6 +62,19 @@ def refund_job_is_named_after_its_refund(pair):
     pair.blank("payloads", {"id", "event_id", "refund_id"}, is_refunded)
 
 
+def more_is_told(pair):
+    """Jobs have further members, and an event's note says why a payment is pending or disputed."""
+    pair.blank("payloads", {"charge_id", "reason", "deadline"})
+    unexplained = {row["event_id"] for row in pair.old["events"] if row["note"] is None and row["decision"] in ("applied", "no_change")}
+    pair.blank("events", {"note"}, lambda row: row["event_id"] in unexplained)
+
+
+def unpaid_upgrade_is_not_the_plan(pair):
+    """The cases of subscription_stories.py say what the plan is."""
+    for view in ("subscriptions", "payloads"):
+        pair.blank(view, {"plan"})
+
+
 def _drop_entries(pair, kind=""):
     pair.drop("ledger", lambda row: row["kind"].startswith(kind))
     for view in ("events", "deliveries"):
@@ -125,7 +138,8 @@ def false_refund_job_is_cancelled_or_taken_back(pair):
         _drop_refund_jobs(pair)
 
 
-CORRECTIONS = [refund_job_is_named_after_its_refund, entries_move_to_their_months, entries_that_cancel_out_may_differ,
+OF_ANY_ROW = [refund_job_is_named_after_its_refund, more_is_told, unpaid_upgrade_is_not_the_plan]
+CORRECTIONS = [*OF_ANY_ROW, entries_move_to_their_months, entries_that_cancel_out_may_differ,
                entry_of_a_running_total_is_named_after_its_refund, nothing_refunded_has_decimals,
                row_that_only_knows_a_date_is_put_on_record, later_report_is_decided_by_what_it_changes,
                false_refund_job_is_cancelled_or_taken_back, total_of_several_refunds_gives_a_job_for_each, equal_refund_weeks_apart_is_booked_and_shown]
@@ -189,7 +203,7 @@ def _explain(pairs):
     """Yields each payment's id, the corrections that it needed, and what they do not explain."""
     for name, pair in pairs.items():
         needed = []
-        for correction in CORRECTIONS if pair.payment else CORRECTIONS[:1]:
+        for correction in CORRECTIONS if pair.payment else OF_ANY_ROW:
             before = len(pair.differences())
             correction(pair)
             needed += [correction] * (len(pair.differences()) < before)

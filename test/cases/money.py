@@ -306,7 +306,7 @@ def test_attempts_at_one_capture_do_not_add_up(shop):
 
 def test_failed_refund_of_a_payment_that_was_taken_back_is_shown(shop):
     shop.open(extra=source("adyen")).order("o1")
-    for event in _authorised(("CANCEL_OR_REFUND", "r", 1000), ("REFUND_FAILED", "r", 1000))("p1", "o1"):
+    for event in _authorised(("CANCEL_OR_REFUND", "r", 0), ("REFUND_FAILED", "r", 1000))("p1", "o1"):
         shop.send(event)
     assert "if the money is here again" in shop.cli("attention")
 

@@ -31,7 +31,7 @@ def test_only_an_id_of_the_right_form_is_stored_and_only_once(shop):
         bad = ["tr_", "tr_..%2F..%2Fv2%2Frefunds", "tr_a%3Fx", "tr_a%0A", "tr_a%00b", "tr_%FF", "tr_" + "a" * 61, "", "x", "%zz"]
         same([decide(shop, mollie(name)) for name in bad], [400] * len(bad), "answers")
         same(decide(shop, ("mollie", b"id=tr_a" + b"&a" * 400000, {})), 413, "a body of too many values")
-        same([decide(shop, mollie(name)) for name in ("ord_1", "tr_a", "tr_a")], ["ignored", "noticed", "duplicate"], "decisions")
+        same([decide(shop, mollie(name)) for name in ("sub_1", "tr_a", "tr_a")], ["ignored", "noticed", "duplicate"], "decisions")
         same([shop.count(table) for table in ("notices", "deliveries", "payments")], [1, 0, 0], "rows")
         same(shop.run("paidonce-outbox", expect=0).stderr.count(b"tr_a"), 0, "complaints of an id that the API does not know")
         same([server.fetches(), *map(shop.count, ("notices", "deliveries", "attention"))], [["/v2/payments/tr_a"], 0, 0, 0], "after the fetch")

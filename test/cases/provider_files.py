@@ -139,7 +139,7 @@ def test_second_event_that_cannot_be_read_is_shown_until_its_rule_is_mended(shop
 def test_rule_that_replaces_an_inherited_one_gets_all_its_events(shop):
     head = "[provider]\nformat = 1\nextends = btcpay\n"
     body = gateways.btcpay("InvoiceSettled", "i1", "o1", manuallyMarked=True).body
-    assert "settled.by-hand" in _open(shop, head, serve=False).cli("explain", "own", stdin=body)
+    assert "settled.by-hand" in _open(shop, head, "abcd\nunchecked = amount", serve=False).cli("explain", "own", stdin=body)
     for name, rule in (("settled", "type = InvoiceSettled"), ("settled.by-hand", "refines = settled")):
         (shop.dir / "own.ini").write_text(f"{head}[rule {name}]\n{rule}\nfact = paid\n")
         said = shop.cli("explain", "own", stdin=body)
@@ -209,7 +209,7 @@ def test_documented_form_gateway_debits_once(shop):
 
 def test_every_mistake_names_file_line_and_remedy(shop):
     _open(shop, INVENTED, serve=False)
-    for old, new, said in (("format = 1", "format = 2", "only format 1"), ("/deal/ref", "deal/ref", "expected a /pointer"),
+    for old, new, said in (("format = 1", "format = 3", "formats 1 and 2"), ("/deal/ref", "deal/ref", "expected a /pointer"),
                            ("fact = paid", "fact = payed", "must be paid, pending"), ("fact = paid", "fact = paid, refund", "only one"),
                            ("/deal/voided missing", "/deal/voided = 1", "is, is not"), ("v2\\n{timestamp}", "v2", "set both or neither"),
                            ("\\n{body}", "\\n{/serial}", "not covered by the signature"), ("id = /serial", "id = @id", "not covered"),

@@ -5,8 +5,10 @@ from gateways import (SIGNERS, adyen, adyen_about, adyen_item, btcpay, gocardles
                       shopify, shopify_dispute, source)
 from release import first_release
 from rig import BUILD, same
+from scenes import edit_config
 from senders import BEFORE_BASIL, charge, dispute, enveloped, intent, refund, session
 
+UNCHECKED = "unchecked = amount\n"  # which the first release does not know
 ROWS = "".join(f"TABLE {table} ORDER BY 1;" for table in ("orders", "paidonce.ledger", "paidonce.attention", "paidonce.outbox"))
 FULFILMENTS = "SELECT order_id FROM paidonce.outbox WHERE topic = 'order.paid' ORDER BY 1"
 
@@ -52,9 +54,14 @@ def _stories():
 
 
 def _place(shop, stories):
-    shop.open("stripe", extra="".join(map(source, SIGNERS)))
+    shop.open("stripe", extra="".join(map(source, SIGNERS)).replace(UNCHECKED, UNCHECKED * (shop.build == BUILD)))
     shop.sql("INSERT INTO orders VALUES " + ", ".join(
         f"('{order}', 'pending', {total.split()[0]}, '{(total + ' EUR').split()[1]}')" for order, (total, *_) in stories.items()))
+
+
+def _upgrade(shop):
+    shop.build = BUILD
+    edit_config(shop, "[source btcpay]\n", f"[source btcpay]\n{UNCHECKED}")
 
 
 def _standing(shop):
@@ -71,7 +78,7 @@ def test_first_releases_mistakes_are_listed_and_then_corrected(shop):
             for event in events[step]:
                 shop.send(event)
         shop.poll()
-    shop.build = BUILD
+    _upgrade(shop)
     shop.cli("migrate")
     shop.restart_workers()
     entries, fulfilled = shop.sql("TABLE paidonce.ledger ORDER BY id"), shop.sql(FULFILMENTS).split()
@@ -165,7 +172,7 @@ def test_what_a_person_made_good_is_not_made_good_again(shop):
         shop.send(event)
     shop.cli(*"record adyen paid --payment again-2 --order again --amount 10 --currency EUR --reason recaptured".split())
     shop.cli("resolve", shop.sql("SELECT id FROM paidonce.attention WHERE payment_id = 'coupon'"), "--reason", "shipped by hand")
-    shop.build = BUILD
+    _upgrade(shop)
     shop.cli("migrate")
     told = shop.cli("reprocess", "--recheck", "--apply", "--reason", "upgrade")
     same((told.count("a person has dealt with it"), shop.net(), shop.sql(FULFILMENTS)), (2, 18, "again"), told)

@@ -90,6 +90,7 @@ def test_wrong_key_is_told_and_never_shown(shop):
 
 
 def test_qvard_is_asked_about_each_unpaid_order(shop):
+    """And about those that were paid lately, for their price."""
     statuses = {"o1": "completed", "o77": "completed", "a/b?c": "completed", "o3": "partial", "o4": "wait", "o2": None}
 
     def answer(call):
@@ -103,7 +104,7 @@ def test_qvard_is_asked_about_each_unpaid_order(shop):
         assert "Booked now: 2." in report and "unanswered o2" in report, report
         statuses.clear()
         assert "check api_url" in shop.cli("reconcile", "qvard", "--api", expect=1)
-    same((len(server.calls), shop.sql("SELECT id FROM orders WHERE state = 'paid' ORDER BY 1").split()), (252, ["a/b?c", "o1", "o77"]), "calls, orders")
+    same((len(server.calls), shop.sql("SELECT id FROM orders WHERE state = 'paid' ORDER BY 1").split()), (255, ["a/b?c", "o1", "o77"]), "calls, orders")
     same((shop.send(qvard("o77")), shop.count("events")), ("duplicate", 3), "the late webhook")
 
 
@@ -111,7 +112,7 @@ def test_shop_that_never_got_a_webhook_is_reconciled_too(shop):
     with peer(lambda call: (200, {"id": "o2", "status": "completed"}) if call.path.endswith("/o2") else 404) as server:
         with_api(shop, "qvard", server).sql("DELETE FROM orders WHERE id NOT IN ('o1', 'o2')")
         shop.cli("reconcile", "qvard", "--api", "--apply")
-    same((shop.state("o1"), shop.state("o2"), shop.net(), len(server.calls)), ("pending", "paid", 10, 2), "orders, money and calls")
+    same((shop.state("o1"), shop.state("o2"), shop.net(), len(server.calls)), ("pending", "paid", 10, 3), "orders, money and calls")
 
 
 def test_run_that_the_first_release_began_goes_on_from_its_place(shop):

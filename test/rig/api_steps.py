@@ -24,6 +24,9 @@ def account(shop, provider, api, more=""):
 def deliver(shop, provider, webhooks):
     """Notices are fetched at a measured pace, so only the first and last few of many are sent."""
     webhooks = list(filter(None, webhooks))
+    if provider == "gocardless":  # whose amounts are asked for
+        shop.send_together(webhooks[:2] + webhooks[2:][-11:])
+        return shop.poll()
     if provider not in ("mollie", "yookassa"):
         return shop.send_together(webhooks)
     same({shop.status(notice) for notice in webhooks[:2] + webhooks[2:][-11:]}, {200}, "answers")

@@ -231,9 +231,13 @@ class Polar(Api):
 
 
 class GoCardless(Api):
-    """Its events state no amount, so a refund is a person's to record. Each payment comes with five events of no concern."""
+    """Its events state no amount. Each payment comes with five events of no concern."""
     headers = {**Api.headers, "GoCardless-Version": "2015-07-06"}
     refund = None
+
+    def __init__(self):
+        super().__init__()
+        self.debits = []
 
     def event(self, kind, action, at, **members):
         self.payments.append({"id": f"EV{next(serial)}", "created_at": iso(at), "resource_type": kind, "action": action, **members})
@@ -242,12 +246,16 @@ class GoCardless(Api):
     def pay(self, name, order, at):
         for _ in range(5):
             self.event("mandates", "created", at)
+        self.debits.append({"id": name, "status": "confirmed", "amount": 1000, "currency": "EUR", "metadata": {"order_id": order},
+                            "charge_date": iso(at)[:10]})
         return self.event("payments", "confirmed", at, links={"payment": name}, resource_metadata={"order_id": order})
 
     def lose_dispute(self, payment, at):
         return self.event("payments", "charged_back", at, links={"payment": payment})
 
     def get(self, path, query):
+        if path[1:]:
+            return 200, {"payments": one(self.debits, path[1])}
         rows = self.lines if path == ["payout_items"] else newest(within(
             self.payments if path == ["events"] else self.payouts, "created_at", query["created_at[gte]"]), "created_at")
         rows, more = after(rows, query.get("after"), min(500, int(query["limit"])))
@@ -342,6 +350,10 @@ class MercadoPago(Api):
         one(self.payments, payment).update(status="charged_back", status_detail="settled", date_last_updated=iso(at))
 
     def get(self, path, query):
+        if path[1] == "chargebacks":
+            return 200, {"results": []}
+        if path[2] != "search":
+            return 200, one(self.payments, path[2])
         offset, field = int(query.get("offset", 0)), query["range"]
         if (query["sort"], query["criteria"]) != (field, "desc") or offset > 1000 or "." not in query["begin_date"]:
             return 400

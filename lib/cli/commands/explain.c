@@ -143,10 +143,13 @@ static bool explain_any(struct invocation *call, struct reading reading, struct 
         return print_events(call->arena, provider, events);
 
     const char *reason = command_flag(call, "lookup");
-    for (size_t i = 0; reason == NULL && i < provider->notices.count; i++)
+    struct events answered = {0};
+    if (reason != NULL)
+        answered = read_as_answer(call->arena, reading, reason, body);
+    for (size_t i = 0; reason == NULL && answered.count == 0 && i < provider->notices.count; i++)
         if (provider->notices.items[i].id.count > 0)
-            reason = provider->notices.items[i].lookup;
-    struct events answered = read_as_answer(call->arena, reading, reason, body);
+            answered =
+                read_as_answer(call->arena, reading, provider->notices.items[i].lookup, body);
     bool is_answer = are_readable(answered) || (answered.count > 0 && notice.rule == NULL);
     if (notice.rule != NULL && (notice.id != NULL || !is_answer))
         print_notice(provider, notice);
@@ -182,7 +185,7 @@ const struct command command_explain = {
                       {"id", "ID", "the id that a signed header would carry"},
                       {"url", "URL", "of the request, for a notice whose id is in its query"},
                       {"lookup", "REASON",
-                       "that an API's answer is to (default: the first notice's)"},
+                       "that an API's answer is to (default: a notice's that it fits)"},
                       {0}},
               .examples = "paidonce explain shop < body.json\n"},
     .group = GROUP_SETUP,

@@ -1,9 +1,16 @@
 -- What an item of attention means, and what to do about it.
+--
+-- What a list calls for each item is PL/pgSQL. An SQL function that calls others has those planned anew at every call.
 
 -- Why an item is open, in a sentence. Its payment may be all NULL.
 CREATE OR REPLACE FUNCTION paidonce.attention_cause(item paidonce.attention_items, payment paidonce.payments,
-                                                    p_wait_for interval) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT concat(CASE item.reason
+                                                    p_wait_for interval) RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    money text := payment.amount || coalesce(' ' || payment.currency, '');
+    what text := coalesce(money, 'a payment');
+    taken numeric := paidonce.payment_charged_back(payment);
+BEGIN
+    RETURN concat(CASE item.reason
         WHEN 'unknown_order' THEN what || CASE
             WHEN payment.reference IS NULL AND payment.recurrence IS NOT NULL
                  THEN ' names no order, and no subscription claims it'
@@ -44,17 +51,15 @@ CREATE OR REPLACE FUNCTION paidonce.attention_cause(item paidonce.attention_item
         CASE WHEN item.reason <> 'dispute' AND paidonce.payment_is_disputed(payment) THEN '; it is disputed' END,
         CASE WHEN item.reason = 'amount_mismatch' AND paidonce.payment_is_spare(payment)
              THEN '; the order is paid without it, so refund it' END,
-        CASE WHEN paidonce.job_is_unpaid(item.job_seq) THEN '; the order''s money has gone back since' END)
-    FROM (SELECT payment.amount || coalesce(' ' || payment.currency, ''),
-                 paidonce.payment_charged_back(payment)) AS m (money, taken),
-         LATERAL (SELECT coalesce(money, 'a payment')) AS _ (what)
-$$;
+        CASE WHEN paidonce.job_is_unpaid(item.job_seq) THEN '; the order''s money has gone back since' END);
+END $$;
 
 -- What to do about an item: attach, reprocess, retry, cancel, wait or resolve. It is never one that would have an order
 -- fulfilled with money of which most has gone.
 CREATE OR REPLACE FUNCTION paidonce.attention_advice(item paidonce.attention_items, payment paidonce.payments)
-RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE
         WHEN item.reason IN ('unknown_order', 'amount_mismatch', 'not_payable', 'left_unpaid')
              AND NOT paidonce.payment_returned(payment) AND paidonce.payment_charged_back(payment) <= 0
              AND (2 * payment.refunded > payment.amount) IS NOT TRUE AND NOT paidonce.payment_is_spare(payment)
@@ -62,14 +67,15 @@ RETURNS text LANGUAGE sql STABLE AS $$
         WHEN item.reason = 'unreadable' THEN 'reprocess'
         WHEN item.reason = 'dead_job' THEN CASE WHEN paidonce.job_is_unpaid(item.job_seq) THEN 'cancel' ELSE 'retry' END
         WHEN item.reason = 'order_refused' THEN 'wait'
-        ELSE 'resolve' END
-$$;
+        ELSE 'resolve' END;
+END $$;
 
 -- The command that follows that advice. Capitals mark what the person fills in.
 CREATE OR REPLACE FUNCTION paidonce.attention_remedy(item paidonce.attention_items, payment paidonce.payments,
                                                      p_job_id text)
-RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT coalesce(paidonce.admission_remedy(item), CASE paidonce.attention_advice(item, payment)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(paidonce.admission_remedy(item), CASE paidonce.attention_advice(item, payment)
         WHEN 'attach' THEN
             concat_ws(' ', 'paidonce attach --reason WHY',
                       CASE WHEN payment.payment_id LIKE '-%' OR payment.order_id LIKE '-%' THEN '--' END,
@@ -82,8 +88,8 @@ RETURNS text LANGUAGE sql STABLE AS $$
         WHEN 'retry' THEN 'paidonce retry ' || p_job_id
         WHEN 'cancel' THEN 'paidonce cancel --reason WHY ' || p_job_id
         WHEN 'wait' THEN 'paidonce-outbox'
-        ELSE 'paidonce resolve --reason WHY ' || item.id END)
-$$;
+        ELSE 'paidonce resolve --reason WHY ' || item.id END);
+END $$;
 
 -- For the payment of a connected account, whose item names the setting that admits it; else NULL.
 CREATE OR REPLACE FUNCTION paidonce.admission_remedy(item paidonce.attention_items) RETURNS text
@@ -106,7 +112,7 @@ $$;
 
 -- Whether a job would fulfil an order whose money has gone.
 CREATE OR REPLACE FUNCTION paidonce.job_is_unpaid(p_seq bigint) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM paidonce.outbox_jobs
                    WHERE seq = p_seq AND topic = 'order.paid' AND paidonce.order_lost_money(order_id))
 $$;

@@ -33,7 +33,7 @@ CREATE OR REPLACE FUNCTION paidonce.reset_tables() RETURNS SETOF regclass LANGUA
                   early_reversals,spends,inbox,subscription_states,subscription_periods,invoices,invoice_payments,
                   outbox_attempts,outbox_runs,outbox_jobs,attention_items,actions,reconciliations,notices,notice_lanes,
                   certificates,signed_checksums,aliases,erasures,spent_forms,delivery_sums,money_sums,stray_entries,
-                  marks,watched_orders,watch_queue}'::text[]) name
+                  marks,payment_aliases,watched_orders,watch_queue}'::text[]) name
     UNION ALL
     SELECT to_regclass('paidonce.orders') FROM paidonce.installation WHERE orders->>'table' IS NULL
 $$;
