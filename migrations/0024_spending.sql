@@ -16,6 +16,9 @@ ALTER TABLE paidonce.installation ADD spend_source text;
 -- `paidonce reset` has emptied it at some time.
 ALTER TABLE paidonce.installation ADD was_reset boolean NOT NULL DEFAULT false;
 
+-- The plan that the subscription was on, for the invoices that name none.
+ALTER TABLE paidonce.subscription_periods ADD plan text;
+
 DROP FUNCTION IF EXISTS paidonce.account_write_entry;
 DROP PROCEDURE IF EXISTS paidonce.install_settings;
 

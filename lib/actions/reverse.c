@@ -20,6 +20,8 @@ static bool describe(struct arena *arena, const struct rows *entry, struct event
                      struct error *err) {
     const char *kind = rows_text(entry, 0, "kind");
     const struct opposite *opposite = opposites;
+    if (strcmp(kind, "tax") == 0)
+        return FAIL(err, CAUSE_INPUT, "the tax follows its top-up; reverse that payment's entry");
     while (strcmp(opposite->kind, kind) != 0)
         if (++opposite == opposites + COUNT(opposites))
             return FAIL(
@@ -37,12 +39,13 @@ static bool describe(struct arena *arena, const struct rows *entry, struct event
 }
 
 /* Finds the new entry, and fails unless it mirrors the old one, or the refund that that is a part
- * of. */
+ * of. A debit's reversal is all that its message has cost, which may be several entries. */
 static bool confirm(struct action action, const struct rows *entry, const struct event *event,
                     const char **booked, struct error *err) {
     struct rows *rows = db_query(action.db,
                                  "SELECT r.id, r.amount IS NOT DISTINCT FROM -o.amount OR"
-                                 "  (o.kind = 'refund' AND r.amount > -o.amount) AS mirrors"
+                                 "  (o.kind = 'refund' AND r.amount > -o.amount) OR"
+                                 "  o.kind = 'debit' AS mirrors"
                                  " FROM paidonce.ledger_entries o JOIN paidonce.ledger_entries r"
                                  " ON r.event_id = $2 AND r.scope = o.scope WHERE o.id = $1",
                                  DB_ARGS(rows_text(entry, 0, "id"), event->id), err);

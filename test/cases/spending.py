@@ -73,6 +73,22 @@ def test_spend_charge_and_refund_agree_in_any_order_and_scope(shop, gateway):
     same((shop.sql("SELECT DISTINCT source, scope FROM paidonce.ledger WHERE event_id LIKE 'spend:%'"), reasons(shop)), ("prepaid|one", []), "spends")
     shop.send(_via(gateway, charged("a0", "m0", "1.00")))
     same((balance(shop, "a0"), reasons(shop)), (Decimal("9.60"), ["conflict"]), "after a second price")
+    shop.cli("audit")
+    shop.sql("UPDATE paidonce.spends SET amount = 1 WHERE message_id = 'm0'")
+    assert "spend_booked_wrongly" in shop.cli("audit", expect=1)
+
+
+def test_reversal_gives_back_all_that_a_message_has_cost(shop):
+    shop.open("prepaid").send(top_up("acme", "10"))
+    for message, price, entry in (("dearer", "1.25", "min"), ("cheaper", "0.40", "min"), ("by_its_difference", "2", "max")):
+        _spend(shop, message)
+        shop.send(charged("acme", message, price))
+        reverse = ("reverse", shop.sql(f"SELECT {entry}(id) FROM paidonce.ledger WHERE item_id = '{message}'"), "--reason", "never sent")
+        shop.cli(*reverse)
+        assert "reversed already" in shop.cli(*reverse, expect=(1, 2))
+        same((balance(shop, "acme"), _spend(shop, message)), (10, False), f"after {message} was given back")
+    same(shop.sql("SELECT sum(deliveries) FROM paidonce.delivery_hours"), str(shop.count("deliveries", "event_type <> 'spend'")), "what counts as heard")
+    shop.cli("audit")
 
 
 def test_application_role_spends_and_reads_access_and_nothing_else(shop):
@@ -149,10 +165,14 @@ def test_only_a_renewals_bank_debit_outlasts_the_grace_and_only_by_weeks(shop):
         shop.send_together(STRIPE.tell(life) + STRIPE.at(end + 3600 + since * DAY, *(intent(f"pi_{name}", kind=kind, customer=f"c{name}") for kind in kinds)))
     same(_days_of_grace(shop), {"debited": (21, True), "stuck": (21, False)} | dict.fromkeys(["bounced", "card", "old", "purchase"], (3, False)), "access")
     same(shop.sql("SELECT count(*) FROM paidonce.attention_items"), "0", "items")
+    assert "bank debit is on its way" in shop.cli("show", "debited") and "bank debit" not in shop.cli("show", "bounced")
+    shop.send_together(STRIPE.at(NOW, intent("pi_stuck", customer="cstuck")))
+    same(shop.sql("SELECT question.* FROM paidonce.attention_items item, paidonce.lookup_question(item) question"), "unknown_invoice|pi_stuck",
+         "what the API is asked about a debit that no invoice has claimed")
     end = NOW - 6 * DAY
     arrived = Bill("debited", end, "renewal", "basic", (end, end + MONTH), 2900, paid_at=NOW)
     shop.send_together(STRIPE.bill(plain_life("debited", "user_debited"), arrived))
-    same((_days_of_grace(shop)["debited"], shop.count("attention_items")), ((3, True), 0), "once the money has arrived")
+    same((_days_of_grace(shop)["debited"], shop.count("attention_items", "payment_id <> 'pi_stuck'")), ((3, True), 0), "once the money has arrived")
     shop.cli("audit")
 
 
@@ -175,12 +195,17 @@ def test_paypal_sale_that_is_pending_keeps_access_until_it_is_denied(shop):
 
 
 def test_upgrade_that_is_not_paid_for_is_not_the_plan(shop):
-    _open_subscriptions(shop)
-    for name, bill in (("paid", {}), ("failed", {"way": "unpaid", "failures": 1}), ("refunded", {"back": "refund"}), ("deferred", None)):
-        life = plain_life(name, f"user_{name}", 1, NOW - 10 * DAY)
-        period = life.bills[0].period
-        life.states.append(State(NOW - DAY, "active", "pro", period))
-        life.bills += [Bill(f"{name}_up", NOW - DAY, "change", "pro", (NOW - DAY, period[1]), 1000, paid_at=NOW - DAY + 20, **bill)] if bill is not None else []
-        shop.send_together(STRIPE.tell(life))
-    same(shop.sql("SELECT subscription_id, plan, stated_plan FROM paidonce.subscriptions WHERE has_access ORDER BY 1").split(),
-         ["deferred|pro|pro", "failed|basic|pro", "paid|pro|pro", "refunded|basic|pro"], "plans")
+    _open_subscriptions(shop, "".join(f"{source(teller.source)}subscriptions = yes\n" for teller in TELLERS[2:]))
+    want, events = {}, []
+    for n, teller in enumerate(TELLERS):
+        for name, status, bill, plan in (("paid", "active", {}, "pro"), ("failed", "past_due", {"way": "unpaid", "failures": 1}, "basic"),
+                                         ("refunded", "active", {"back": "refund"}, "basic"), ("deferred", "active", None, "pro")):
+            life = plain_life(f"{name}{n}x", f"user_{name}{n}", 1, NOW - 10 * DAY)
+            period = life.bills[0].period
+            life.states.append(State(NOW - DAY, status, "pro", period))
+            life.bills += [Bill(f"{life.id}up", NOW - DAY, "change", "pro", (NOW - DAY, period[1]), 1000, paid_at=NOW - DAY + 20, **bill)] if bill is not None else []
+            events += teller.tell(life)
+            want[life.id] = f"{plan}|pro"
+    shop.send_together(events)
+    same(dict(row.split("|", 1) for row in shop.sql("SELECT subscription_id, plan, stated_plan FROM paidonce.subscriptions WHERE has_access").split()),
+         want, "plans")

@@ -52,12 +52,19 @@ class Life:
     def paid(self):
         return [bill for bill in self.bills if bill.way != "unpaid"]
 
+    def standing(self):
+        return [bill for bill in self.paid() if bill.back not in ("refund", "chargeback")]
+
     def paid_through(self):
-        return max((bill.period[1] for bill in self.paid() if bill.back not in ("refund", "chargeback")), default=None)
+        return max((bill.period[1] for bill in self.standing()), default=None)
+
+    def plan(self):
+        """Every plan has a bill, so the last bill that stands says which one is paid for."""
+        return (self.standing() or self.states)[-1].plan
 
     def row(self):
         last = self.states[-1]
-        return [self.reference, f"c{self.id}", last.status, last.plan, self.paid_through(), last.cancel_at]
+        return [self.reference, f"c{self.id}", last.status, self.plan(), self.paid_through(), last.cancel_at]
 
     def net(self):
         return sum(bill.kept() for bill in self.bills)

@@ -8,8 +8,11 @@ SELECT has_access, paidonce.utc(access_until) AS access_until,
                 THEN 'It is cancelled, but the current period is paid.'
             WHEN paid_through > now() AND status = 'trialing' THEN 'It is in its trial.'
             WHEN paid_through > now() THEN 'The current period is paid.'
+            WHEN (SELECT is_being_debited FROM paidonce.subscription_standings
+                  WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope)
+                THEN 'The renewal''s bank debit is on its way' ||
+                     CASE WHEN has_access THEN '.' ELSE ', but has taken too long.' END
             ELSE CASE WHEN status = 'ended' THEN 'It has ended' WHEN status = 'paused' THEN 'It is paused'
-                      WHEN is_announced THEN 'The renewal''s payment is on its way'
                       WHEN has_failed THEN 'The renewal''s payment has failed' ELSE 'No renewal has been paid' END ||
                  CASE WHEN has_access THEN ', and the days of grace after the paid period are running.'
                       ELSE ', and the paid period is over.' END END AS why
@@ -18,8 +21,7 @@ LATERAL (SELECT * FROM paidonce.subscriptions
          WHERE subscription_id = key->>'subscription_id' AND scope = key->>'scope' OFFSET 0) subscription,
 LATERAL (SELECT max(CASE WHEN paidonce.payment_returned(payment) THEN 'refunded' ELSE 'charged back' END)
                     FILTER (WHERE is_paid AND paidonce.payment_is_lost(payment)) AS how,
-                bool_or(has_failed AND NOT is_paid) AS has_failed,
-                bool_or(payment.state = 'pending' AND NOT is_paid AND NOT has_failed) AS is_announced
+                bool_or(has_failed AND NOT is_paid) AS has_failed
          FROM paidonce.invoices invoice LEFT JOIN paidonce.invoice_payments USING (invoice_id, scope)
          LEFT JOIN paidonce.payments payment USING (payment_id, scope)
          WHERE subscription_id = subscription.subscription_id AND scope = subscription.scope

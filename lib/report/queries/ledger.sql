@@ -2,7 +2,7 @@
 -- $1 from, $2 to, $3 before this entry or NULL; $4 limit
 SELECT l.id, paidonce.zone_write(l.occurred_at, true) AS at, l.kind, l.amount, l.currency, l.source, l.event_id,
        p.order_id, coalesce(l.account, p.account) AS account,
-       l.kind NOT LIKE '%reversed' AND
+       l.kind !~ 'reversed|tax' AND
            NOT EXISTS (SELECT FROM paidonce.event_log WHERE event_id = 'reverse:' || l.id) AS can_reverse
 FROM (SELECT * FROM paidonce.ledger_moved($1, $2)
       WHERE $3::bigint IS NULL

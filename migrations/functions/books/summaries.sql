@@ -30,11 +30,12 @@ BEGIN
     RETURN (SELECT at FROM paidonce.marks WHERE name = 'summaries');
 END $$;
 
--- The deliveries of a period, as rows of delivery_sums.
+-- The deliveries of a period, as rows of delivery_sums. Spends are left out, so that they hide no provider's silence.
 CREATE OR REPLACE FUNCTION paidonce.deliveries_summed(p_from timestamptz, p_to timestamptz)
 RETURNS SETOF paidonce.delivery_sums LANGUAGE sql STABLE AS $$
     SELECT paidonce.hour_of(received_at), source, decision, count(*), max(received_at)
-    FROM paidonce.deliveries WHERE received_at >= p_from AND received_at < p_to GROUP BY 1, 2, 3
+    FROM paidonce.deliveries WHERE received_at >= p_from AND received_at < p_to AND via <> 'application'
+    GROUP BY 1, 2, 3
 $$;
 
 -- Takes one batch of entries into stray_entries and money_sums, and returns whether there may be more. An entry bears

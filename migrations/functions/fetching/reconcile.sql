@@ -19,6 +19,25 @@ RETURNS TABLE (since_unix bigint, installed_unix bigint, list text, part text, u
               coalesce(extract(epoch FROM until), 0)::bigint, position, found
 $$;
 
+-- A person has the poller begin a source's run now, reaching back to p_since if that is earlier than it would, but not
+-- past the installation. Returns where it starts; NULL if one is under way already.
+CREATE OR REPLACE FUNCTION paidonce.reconcile_ask(p_source text, p_since timestamptz) RETURNS timestamptz
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_since timestamptz := greatest(coalesce(p_since, 'infinity'), (SELECT installed_at FROM paidonce.installation));
+BEGIN
+    IF paidonce.source_is_in_use(p_source, true) IS NOT TRUE THEN
+        RAISE '--source: the poller''s configuration has no api_key for it' USING ERRCODE = 'PO002';
+    ELSIF (SELECT began_at IS NOT NULL AND error IS NULL FROM paidonce.reconciliations
+           WHERE source = p_source AND kind = 'api' FOR UPDATE) THEN
+        RETURN NULL;
+    END IF;
+    PERFORM paidonce.reconcile_resume(p_source, v_since);
+    UPDATE paidonce.reconciliations SET next_at = greatest(now(), paused_until)
+    WHERE source = p_source AND kind = 'api' RETURNING since INTO v_since;
+    RETURN v_since;
+END $$;
+
 -- Keeps the place of a run by API. A poller may take it up after p_wait.
 CREATE OR REPLACE FUNCTION paidonce.reconcile_save(p_source text, p_list text, p_part text, p_until_unix bigint,
                                                    p_position text, p_found bigint, p_wait interval)
@@ -141,7 +160,8 @@ BEGIN
     ELSIF item.reason = 'unknown_order' AND payment.recurrence = 'possible' AND item.lookups % 2 = 0 THEN
         SELECT CASE count(*) WHEN 0 THEN 'unknown_invoice' ELSE 'invoice' END,
                coalesce(min(invoice_id), payment.payment_id) INTO reason, object
-        FROM paidonce.invoice_payments WHERE payment_id = payment.payment_id AND scope = payment.scope;
+        FROM paidonce.invoice_payments WHERE payment_id = payment.payment_id AND scope = payment.scope
+          AND invoice_id NOT LIKE 'pending:%'; -- which stands for a customer, and which no API knows
     ELSIF NOT (item.reason = 'refund_mismatch' OR (item.reason = 'unknown_order' AND payment.reference IS NULL) OR
                (item.reason = 'unknown_payment' AND payment.recurrence IS NOT NULL)) THEN
         RETURN;

@@ -12,7 +12,8 @@ LANGUAGE sql STABLE AS $$
     SELECT * FROM paidonce.audit_subscriptions() UNION ALL
     SELECT * FROM paidonce.audit_jobs() UNION ALL
     SELECT * FROM paidonce.audit_books() UNION ALL
-    SELECT * FROM paidonce.audit_accounts()
+    SELECT * FROM paidonce.audit_accounts() UNION ALL
+    SELECT * FROM paidonce.audit_spends()
 $$;
 
 -- One entry per event and per operation, each well formed and backed by an event.
@@ -75,6 +76,8 @@ LANGUAGE sql STABLE AS $$
                            WHERE l.subject = s.item_id AND l.scope = s.scope AND l.operation = s.fact)
            AND NOT EXISTS (SELECT FROM paidonce.early_reversals r
                            WHERE r.item_id = s.item_id AND r.scope = s.scope AND r.kind || '_reversed' = s.fact)
+           AND NOT EXISTS (SELECT FROM paidonce.spends
+                           WHERE message_id = s.item_id AND s.fact ~ '^debit' AND (s.fact = 'debit' OR is_reversed))
         UNION ALL
         SELECT * FROM stated s WHERE fact = 'message' AND NOT EXISTS (
             SELECT FROM paidonce.inbox m WHERE m.message_id = s.subject AND m.scope = s.scope)
@@ -278,6 +281,7 @@ LANGUAGE sql STABLE AS $$
     LEFT JOIN paidonce.ledger_entries o
       ON o.subject = r.subject AND o.scope = r.scope AND o.operation = split_part(r.operation, '_', 1)
     WHERE r.kind IN ('credit_reversed', 'debit_reversed')
+      AND NOT EXISTS (SELECT FROM paidonce.audit_spent() spent WHERE spent.id = r.id)
       AND (o.account, -o.amount, o.currency) IS DISTINCT FROM (r.account, r.amount, r.currency)
     UNION ALL
     SELECT 'reversal_not_booked', r.item_id, format('it still waits, though its %s is entry %s', r.kind, o.id)
@@ -289,4 +293,24 @@ LANGUAGE sql STABLE AS $$
     LEFT JOIN paidonce.outbox_jobs j ON j.subject = m.message_id AND j.scope = m.scope AND j.topic = 'message.received'
     WHERE m.status = 'received' AND m.created_at > paidonce.purged_until()
     GROUP BY m.message_id, m.scope HAVING count(j.seq) <> 1
+$$;
+
+-- The entries of a message that was paid for in advance come to its price, or to nothing once that was given back.
+CREATE OR REPLACE FUNCTION paidonce.audit_spends() RETURNS TABLE (violation text, subject text, detail text)
+LANGUAGE sql STABLE AS $$
+    SELECT 'spend_booked_wrongly', message_id,
+           format('it has cost %s %s, but its entries come to %s', cost, spend.currency, coalesce(sum(entry.amount), 0))
+    FROM paidonce.spends spend
+    CROSS JOIN LATERAL (SELECT CASE WHEN is_reversed THEN 0 ELSE amount END) _ (cost)
+    LEFT JOIN paidonce.audit_spent() entry
+      ON entry.subject = message_id AND entry.account = spend.account AND entry.currency = spend.currency
+    GROUP BY message_id, cost, spend.currency HAVING -cost IS DISTINCT FROM sum(entry.amount)
+$$;
+
+-- The entries of all spends. A charge or a refund may come from another scope, unless that has a debit of its own.
+CREATE OR REPLACE FUNCTION paidonce.audit_spent() RETURNS SETOF paidonce.ledger_entries LANGUAGE sql STABLE AS $$
+    SELECT entry.* FROM paidonce.ledger_entries entry JOIN paidonce.spends spend ON spend.message_id = entry.subject
+    WHERE entry.kind IN ('debit', 'debit_reversed') AND (entry.scope = spend.scope OR NOT EXISTS (
+        SELECT FROM paidonce.ledger_entries
+        WHERE subject = entry.subject AND scope = entry.scope AND operation = 'debit'))
 $$;

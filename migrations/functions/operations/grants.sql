@@ -35,6 +35,10 @@ BEGIN
             SELECT 'SELECT ON paidonce.form_key, paidonce.event_log, paidonce.payment_facts'
             WHERE grantee.part = 'operator'
             UNION ALL
+            SELECT 'SELECT (id, state, amount, currency) ON paidonce.orders' FROM paidonce.installation
+            WHERE grantee.part IN ('console', 'operator') AND orders->>'table' IS NULL
+              AND to_regclass('paidonce.orders') IS NOT NULL
+            UNION ALL
             SELECT format('SELECT (%s) ON %s', string_agg(quote_ident(attname), ', '), c.oid::regclass)
             FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
             WHERE grantee.part IN ('console', 'operator') AND c.relnamespace = v_schema AND c.relkind IN ('r', 'v')
@@ -44,7 +48,7 @@ BEGIN
                                 'reconciliations', 'marks', 'delivery_hours', 'money_hours', 'aliases',
                                 'balance_lines', 'balance_counted', 'balance_movements', 'fees', 'payouts',
                                 'stray_entries', 'subscriptions', 'subscription_states', 'invoices', 'invoice_payments',
-                                'notices', 'notice_lanes')
+                                'notices', 'notice_lanes', 'subscription_standings')
               AND attname NOT IN ('body', 'request', 'sender', 'recipient', 'text')
             GROUP BY c.oid
         LOOP
@@ -58,7 +62,7 @@ CREATE OR REPLACE FUNCTION paidonce.operator_functions() RETURNS SETOF regproc L
     SELECT ('paidonce.' || name)::regproc
     FROM unnest('{action_log,attention_resolve,balance_note,event_supersede,form_spend,jobs_cancel_by_hand,jobs_retry,
                   erase,erasure_candidates,order_named,order_spelled,
-                  manual_check,payment_attach,payouts_pair,reconcile_currency,reconcile_end,
+                  manual_check,payment_attach,payment_recheck,payouts_pair,reconcile_ask,reconcile_currency,reconcile_end,
                   reconcile_find_payments}'::text[]) name
 $$;
 

@@ -49,7 +49,8 @@ BEGIN
     RETURN coalesce((SELECT paidonce.subscription_payload(scope, subscription_id, invoice_id) - 'payment_id'
                      FROM paidonce.invoices WHERE scope = payment.scope AND invoice_id = (
                          SELECT min(invoice_id || '') FROM paidonce.invoice_payments -- a bare min() may walk the key
-                         WHERE payment_id = payment.payment_id AND scope = payment.scope)), '{}');
+                         WHERE payment_id = payment.payment_id AND scope = payment.scope
+                           AND invoice_id NOT LIKE 'pending:%')), '{}');
 END $$;
 
 -- The members that a job has about a subscription, and about an invoice if it names one, as they are now.

@@ -105,9 +105,9 @@ END $$;
 CREATE OR REPLACE FUNCTION paidonce.subscription_note_period(event paidonce.event, billing paidonce.billing)
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO paidonce.subscription_periods (subscription_id, scope, stated_at, period_start, period_end)
+    INSERT INTO paidonce.subscription_periods (subscription_id, scope, stated_at, period_start, period_end, plan)
     SELECT billing.subscription_id, event.scope, paidonce.billing_time(event, billing), billing.period_start,
-           billing.period_end
+           billing.period_end, billing.plan
     WHERE billing.period_end IS NOT NULL AND ('subscription' = ANY (billing.facts) OR billing.billed_at IS NOT NULL)
     ON CONFLICT DO NOTHING;
     RETURN FOUND;
