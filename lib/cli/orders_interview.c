@@ -205,6 +205,15 @@ static bool ask(struct interview *interview, const struct question *question, st
     return true;
 }
 
+static bool insist(struct interview *interview, const struct question *question,
+                   struct error *err) {
+    while (!ask(interview, question, err))
+        if (!interview_again(interview->call, flag_of(interview->call->arena, question->setting),
+                             err))
+            return false;
+    return true;
+}
+
 /* Leaves the table NULL for the built-in one. A known shop's recipe is only for its own table. */
 static bool ask_table(struct interview *interview, struct error *err) {
     struct arena *arena = interview->call->arena;
@@ -227,32 +236,58 @@ static bool ask_table(struct interview *interview, struct error *err) {
            survey_columns(interview->db, arena, interview->table, NULL, &interview->survey, err);
 }
 
-static bool is_waived(const struct invocation *call, const char *flag, const char *what) {
-    const char *question =
-        arena_printf(call->arena, "Then any %s pays an order. Accept that", what);
-    return text_equal(command_flag(call, flag), "none") ||
-           text_equal(interview_answer(call, "", question, "no"), "yes");
-}
+/* What is left unchecked where no setting names it. */
+static const struct gap {
+    const char *what, *settings[2];
+    const char *waiver; /* the flag that accepts it, with "none" */
+    const char *looks, *flags;
+} gaps[] = {
+    {"amount",
+     {"amount_column", "amount_sql"},
+     "amount-column",
+     "total",
+     "--amount-column or --amount-sql"},
+    {"currency",
+     {"currency_column", "currency"},
+     "currency",
+     "currency",
+     "--currency or --currency-column"},
+};
 
 /* A total or a currency is left unchecked only on the person's word. */
-static bool accept_gaps(const struct interview *interview, struct error *err) {
+static bool accept_gap(const struct interview *interview, const struct gap *gap,
+                       struct error *err) {
     const struct invocation *call = interview->call;
-    bool has_amount = is_set(interview, "amount_column") || is_set(interview, "amount_sql");
-    bool has_currency = is_set(interview, "currency_column") || is_set(interview, "currency");
-    json_add_boolean(interview->answers, "checks_amount", has_amount);
-    json_add_boolean(interview->answers, "checks_currency", has_currency);
-    if (!has_amount && !interview_is_live(call) && command_flag(call, "amount-column") == NULL)
+    bool is_checked = is_set(interview, gap->settings[0]) || is_set(interview, gap->settings[1]);
+    json_add_boolean(interview->answers, arena_printf(call->arena, "checks_%s", gap->what),
+                     is_checked);
+    if (is_checked)
+        return true;
+    const char *question =
+        arena_printf(call->arena, "Then any %s pays an order. Accept that", gap->what);
+    if (!text_equal(command_flag(call, gap->waiver), "none") &&
+        !text_equal(interview_answer(call, "", question, "no"), "yes"))
         return FAIL(err, CAUSE_USAGE,
-                    "%s has no column that looks like a total, and without one any amount pays an "
-                    "order; give --amount-column or --amount-sql, or accept that with "
-                    "--amount-column none",
-                    interview->table);
-    bool waives_amount = !has_amount && is_waived(call, "amount-column", "amount"),
-         waives_currency = !has_currency && is_waived(call, "currency", "currency");
+                    "%s has no column that looks like a %s, and without one any %s pays an order; "
+                    "give %s, or accept that with --%s none",
+                    interview->table, gap->looks, gap->what, gap->flags, gap->waiver);
+    const char *earlier = json_member_text(interview->answers, "unchecked");
     json_add_text(interview->answers, "unchecked",
-                  !waives_amount    ? (waives_currency ? "currency" : NULL)
-                  : waives_currency ? "amount, currency"
-                                    : "amount");
+                  earlier ? arena_printf(call->arena, "%s, %s", earlier, gap->what) : gap->what);
+    return true;
+}
+
+/* A person who does not accept a gap is asked again for what closes it. */
+static bool close_gap(struct interview *interview, const struct gap *gap, struct error *err) {
+    while (!accept_gap(interview, gap, err)) {
+        if (!interview_again(interview->call, gap->waiver, err))
+            return false;
+        for (const struct question *each = questions; each < questions + COUNT(questions); each++)
+            if (text_after(each->setting, gap->what) != NULL &&
+                json_member_text(interview->answers, each->setting) == NULL &&
+                !insist(interview, each, err))
+                return false;
+    }
     return true;
 }
 
@@ -267,12 +302,14 @@ bool orders_interview(const struct invocation *call, struct db *db, struct json_
     if (interview.table == NULL)
         return true;
     for (size_t i = 0; i < COUNT(questions); i++)
-        while (!ask(&interview, &questions[i], err))
-            if (!interview_again(call, flag_of(call->arena, questions[i].setting), err))
-                return false;
+        if (!insist(&interview, &questions[i], err))
+            return false;
+    for (size_t i = 0; i < COUNT(gaps); i++)
+        if (!close_gap(&interview, &gaps[i], err))
+            return false;
     json_add_text(answers, "title", interview.survey.title);
     json_add_text(answers, "advice", interview.survey.advice);
     json_add_text(answers, "plugin_provider", interview.survey.provider);
     json_add_text(answers, "plugin_order_field", interview.survey.order_field);
-    return accept_gaps(&interview, err);
+    return true;
 }

@@ -87,6 +87,20 @@ def test_newcomer_gets_from_init_and_serve_to_a_fulfilled_order(shop):
     same((shop.sql('SELECT "Status" FROM "Orders"'), json.loads((shop.dir / "shipped").read_text())["order_id"]), ("PAID", "7"), "order and job")
 
 
+def test_init_leaves_no_currency_unchecked_unless_told_to(shop):
+    url = _new_database(shop)
+    shop.sql("CREATE TABLE orders (id int PRIMARY KEY, paid boolean, total numeric)")
+    init = ("init", "--yes", "--database", url, "--mode", "test")
+    assert "--currency none" in shop.cli(*init, expect=2) and not shop.config.exists()
+    shop.cli(*init, "--currency", "none")
+    assert "\nunchecked = currency\n" in shop.config.read_text()
+    shop.cli("migrate")
+    shop.config.unlink()
+    _interview(shop, {"The database": [url], "of every order": ["", "EUR"], "Accept that": ["no"]})
+    assert "\ncurrency = EUR\n" in shop.config.read_text() and "unchecked" not in shop.config.read_text()
+    shop.cli("migrate")
+
+
 def test_init_guesses_no_number_of_an_enum(shop):
     for schema in ((ROOT / "test/data/shops/rails.sql").read_text(), "CREATE TABLE orders (id int, status int, total numeric, currency text)"):
         init = ("init", "--database", _new_database(shop))
