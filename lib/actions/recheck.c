@@ -40,7 +40,7 @@ static bool is_or_accompanies(const struct event *event, const char *id) {
 static bool report(struct action action, struct rechecking *run,
                    const struct recheck_finding *finding, struct error *err) {
     ++*(finding->obstacle ? &run->unchecked : &run->differing);
-    run->tell(finding);
+    run->tell(run->user, finding);
     return finding->obstacle != NULL ||
            action_log(action, "recheck", finding->payment,
                       arena_printf(action.arena, "%s -> %s", finding->was, finding->becomes), err);
@@ -50,7 +50,7 @@ static bool report(struct action action, struct rechecking *run,
 static bool recheck(struct action action, struct rechecking *run, const char *payment,
                     struct json_object *events, bool is_whole, struct error *err) {
     const char *json = json_finish(action.arena, events);
-    if (!db_begin(action.db, DB_WRITE, err))
+    if (!run->is_within_transaction && !db_begin(action.db, DB_WRITE, err))
         return false;
     struct rows *rows =
         db_query(action.db, "SELECT * FROM paidonce.payment_recheck($1, $2, $3, $4)",
@@ -63,6 +63,8 @@ static bool recheck(struct action action, struct rechecking *run, const char *pa
                                     rows_text(rows, 0, "becomes"), rows_text(rows, 0, "obstacle")},
                                 err));
     rows_free(rows);
+    if (run->is_within_transaction)
+        return ok;
     return db_end(action.db, ok && run->apply, err) || (ok && !run->apply);
 }
 
@@ -119,7 +121,7 @@ static bool recheck_stray(struct action action, struct rechecking *run, const ch
 typedef bool rechecker(struct action action, struct rechecking *run, const char *key,
                        struct error *err);
 
-/* `sql` gives the next page of keys after $4, in their order. */
+/* `sql` gives the next page of keys after $5, in their order. */
 static bool recheck_each(struct action action, struct rechecking *run, const char *sql,
                          rechecker *take, struct error *err) {
     struct arena arena = {0};
@@ -128,8 +130,9 @@ static bool recheck_each(struct action action, struct rechecking *run, const cha
     action.arena = &arena;
     do {
         const char *last = page ? rows_at(page, rows_count(page) - 1, 0) : "";
-        struct rows *next = db_query(
-            action.db, sql, DB_ARGS(run->source->scope, run->event_id, run->from, last), err);
+        struct rows *next =
+            db_query(action.db, sql,
+                     DB_ARGS(run->source->scope, run->event_id, run->from, run->before, last), err);
         rows_free(page);
         page = next;
         ok = page != NULL;
@@ -144,16 +147,30 @@ static bool recheck_each(struct action action, struct rechecking *run, const cha
 
 #define CHOSEN_EVENTS                                                                              \
     " FROM paidonce.event_log e WHERE scope = $1 AND ($2::text IS NULL OR event_id = $2)"          \
-    " AND ($3::timestamptz IS NULL OR received_at >= $3)"
+    " AND ($3::timestamptz IS NULL OR received_at >= $3)"                                          \
+    " AND ($4::timestamptz IS NULL OR received_at < $4)"
 #define HAS_PAYMENT                                                                                \
     " EXISTS (SELECT FROM paidonce.payments WHERE payment_id = e.subject AND scope = $1)"
 
+#define PAYMENTS "SELECT DISTINCT subject" CHOSEN_EVENTS " AND" HAS_PAYMENT
+#define STRAYS                                                                                     \
+    "SELECT event_id" CHOSEN_EVENTS " AND decision IN ('ignored', 'unreadable', 'needs_review')"   \
+    " AND NOT" HAS_PAYMENT
+
+bool action_recheck_count(struct action action, const struct rechecking *run, int64_t most,
+                          int64_t *count, struct error *err) {
+    const char *counted =
+        db_value(action.db, action.arena,
+                 "SELECT count(*) FROM (" PAYMENTS " UNION ALL " STRAYS " LIMIT $5) chosen",
+                 DB_ARGS(run->source->scope, run->event_id, run->from, run->before,
+                         text_of_integer(action.arena, most)),
+                 err);
+    return counted != NULL && text_to_count(span_of(counted), count);
+}
+
 bool action_recheck(struct action action, struct rechecking *run, struct error *err) {
-    static const char payments[] = "SELECT DISTINCT subject" CHOSEN_EVENTS " AND subject > $4"
-                                   " AND" HAS_PAYMENT " ORDER BY 1 LIMIT 1000";
-    static const char strays[] = "SELECT event_id" CHOSEN_EVENTS " AND event_id > $4"
-                                 " AND decision IN ('ignored', 'unreadable', 'needs_review')"
-                                 " AND NOT" HAS_PAYMENT " ORDER BY 1 LIMIT 1000";
+    static const char payments[] = PAYMENTS " AND subject > $5 ORDER BY 1 LIMIT 1000";
+    static const char strays[] = STRAYS " AND event_id > $5 ORDER BY 1 LIMIT 1000";
     return recheck_each(action, run, payments, recheck_payment, err) &&
            recheck_each(action, run, strays, recheck_stray, err);
 }

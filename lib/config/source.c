@@ -164,8 +164,10 @@ static bool fit_rules(struct source *source, struct error *err) {
     bool has_key = ini_find(section, "api_key") || ini_find(section, "api_key_file") ||
                    ini_find(section, "api_key_env");
     if (!has_key) {
+        size_t all = provider->rules.count + provider->subscriptions.rules.count;
         rulebook_drop(&provider->rules, FOR_HAS_API_KEY);
         rulebook_drop(&provider->subscriptions.rules, FOR_HAS_API_KEY);
+        source->lacks_rules = provider->rules.count + provider->subscriptions.rules.count < all;
     }
     if (has_key || source->unchecked.amount)
         rulebook_drop(&provider->rules, FOR_NEEDS_API_KEY);

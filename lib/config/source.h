@@ -24,6 +24,7 @@ struct source {
     struct words gateways;                 /* of a shop: patterns of payment methods */
     struct unchecked unchecked;
     bool lacks_api_key; /* without which its provider states no amount that can be checked */
+    bool lacks_rules;   /* that its provider has only for a source with an api_key */
     bool subscriptions;
     int64_t grace_s;            /* for which a subscriber keeps access after the paid period */
     int64_t fetches_per_second; /* for its notices */

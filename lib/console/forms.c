@@ -1,5 +1,6 @@
 #include "console/forms.h"
 
+#include "console/rereading.h"
 #include "console/upload.h"
 
 /* clang-format off */
@@ -14,7 +15,8 @@
 
 static const struct form forms[] = {
     {"attach", "Attach a payment",
-     "The payment is taken as enough for the order, which is marked paid and fulfilled.",
+     "The payment is taken as enough for the order, which is marked paid and fulfilled, unless "
+     "paidonce only watches.",
      INPUTS({"source", "Source", INPUT_GIVEN, INPUT_REQUIRED, NULL},
             {"payment", "Payment", INPUT_GIVEN, INPUT_REQUIRED, NULL},
             {"order", "Order", INPUT_TEXT, INPUT_REQUIRED, NULL}),
@@ -33,7 +35,22 @@ static const struct form forms[] = {
             {"event", "Event", INPUT_GIVEN, INPUT_OPTIONAL, NULL},
             {"from", "Also ignored events since", INPUT_DAY, INPUT_RARE,
              "Without a day, only events that are listed under Attention are read."}),
-     NULL, remedy_reprocess, NULL},
+     NULL, rereading_reprocess, NULL},
+    {"recheck", "Read payments again",
+     "After an upgrade or a change of the rules, this reads the stored messages of booked payments "
+     "again, and corrects by new entries what was booked otherwise.",
+     INPUTS({"source", "Source", INPUT_PROVIDER, INPUT_REQUIRED, NULL},
+            {"from", "First day", INPUT_DAY, INPUT_OPTIONAL, "On which a message came; else all"},
+            {"to", "Last day", INPUT_DAY, INPUT_OPTIONAL, NULL},
+            {"event", "Only the payment of the event", INPUT_CODE, INPUT_RARE, NULL}),
+     NULL, rereading_recheck, NULL},
+    {"ask_api", "Ask the provider",
+     "The poller compares what the provider's API lists with the ledger once a day, and books the "
+     "payments that never arrived. This has it do so now.",
+     INPUTS({"source", "Source", INPUT_PROVIDER, INPUT_REQUIRED, NULL},
+            {"from", "Also back to the day", INPUT_DAY, INPUT_OPTIONAL,
+             "Else to a day before its last run. It never goes back past the installation."}),
+     NULL, rereading_ask_api, NULL},
     {"reverse", "Reverse an entry",
      "An opposite entry cancels it, and the order or the balance follows. No money is sent to "
      "anyone. To correct a mistake, reverse the entry and then record the right one.",

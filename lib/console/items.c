@@ -21,6 +21,8 @@ static void mark_item(struct visit *visit, struct json_object *item) {
                *advice = json_member_text(item, "advice");
     json_add_boolean(item, arena_printf(arena, "advice_%s", advice), true);
     json_add_boolean(item, "is_held", text_equal(reason, "fulfilment_held"));
+    json_add_boolean(item, "is_disagreement", text_equal(reason, "disagreement"));
+    json_add_boolean(item, "is_unknown_type", text_equal(reason, "unknown_type"));
     json_add_boolean(
         item, "can_move",
         !text_equal(advice, "attach") &&

@@ -74,7 +74,8 @@ static bool add_job_details(struct visit *visit, struct error *err) {
     for (size_t i = 0; (job = json_row(visit->data, "jobs", i)) != NULL; i++) {
         struct json_object *details = json_row(visit->data, "job_details", i);
         json_add(job, "details", json_object_get(details));
-        count_offer(visit, details, "can_retry", "retriable");
+        if (!json_member_integer(details, "is_unpaid")) /* which a retry of all leaves out */
+            count_offer(visit, details, "can_retry", "retriable");
         count_offer(visit, details, "can_cancel", "cancellable");
     }
     return true;

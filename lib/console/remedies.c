@@ -4,7 +4,6 @@
 #include "actions/erase.h"
 #include "actions/jobs.h"
 #include "actions/record.h"
-#include "actions/reprocess.h"
 #include "actions/reverse.h"
 #include "console/slip.h"
 #include "report/query.h"
@@ -36,8 +35,7 @@ const struct source *remedy_provider(struct action action, const char *name, str
     return source;
 }
 
-/* Runs a query that chooses what to act on, and is given its limit as the last parameter. */
-static bool choose(struct visit *visit, const char *query, struct db_args args,
+bool remedy_choose(struct visit *visit, const char *query, struct db_args args,
                    struct json_object *effect, struct error *err) {
     if (!query_into(visit->db, query, args, visit->data, err))
         return false;
@@ -49,7 +47,7 @@ static bool choose(struct visit *visit, const char *query, struct db_args args,
     return true;
 }
 
-static const char *most(struct visit *visit) {
+const char *remedy_most(struct visit *visit) {
     return text_of_integer(&visit->arena, MOST_AT_ONCE);
 }
 
@@ -83,8 +81,8 @@ bool remedy_resolve(struct visit *visit, struct action action, struct json_objec
     const char *id = visit_field(visit, "item");
     if (id != NULL && !text_to_count(span_of(id), &(int64_t){0}))
         return FAIL(err, CAUSE_INPUT, "This link is damaged.");
-    if (!choose(visit, "chosen_items", DB_ARGS(id, visit_field(visit, "kind"), most(visit)), effect,
-                err))
+    if (!remedy_choose(visit, "chosen_items",
+                       DB_ARGS(id, visit_field(visit, "kind"), remedy_most(visit)), effect, err))
         return false;
     struct json_object *item;
     size_t count = 0;
@@ -109,10 +107,10 @@ static bool choose_jobs(struct visit *visit, struct json_object *effect, struct 
     const char *ids = visit_field(visit, "job");
     struct json_object *job;
     if (ids == NULL) {
-        if (!choose(visit, "chosen_jobs",
-                    DB_ARGS(visit_field(visit, "state"), visit_field(visit, "topic"),
-                            visit_field(visit, "before"), most(visit)),
-                    effect, err))
+        if (!remedy_choose(visit, "chosen_jobs",
+                           DB_ARGS(visit_field(visit, "state"), visit_field(visit, "topic"),
+                                   visit_field(visit, "before"), remedy_most(visit)),
+                           effect, err))
             return false;
         ids = "";
         for (size_t i = 0; (job = json_row(visit->data, "chosen_jobs", i)) != NULL; i++)
@@ -180,41 +178,6 @@ bool remedy_retry(struct visit *visit, struct action action, struct json_object 
 bool remedy_cancel(struct visit *visit, struct action action, struct json_object *effect,
                    struct error *err) {
     return change_jobs(visit, action, false, effect, err);
-}
-
-static void note_event(void *effect, const char *event_id, const char *decision, const char *why) {
-    remedy_note(effect, event_id, decision, why);
-}
-
-/* An event that today's rules ignore needs nobody any more, which is a change worth logging. */
-static bool reprocess_event(struct action action, struct json_object *event,
-                            struct reprocessing *run, struct error *err) {
-    size_t ignored = run->ignored;
-    run->event_id = json_member_text(event, "event_id");
-    run->source = remedy_provider(action, json_member_text(event, "source"), err);
-    return run->source != NULL && action_reprocess(action, run, err) &&
-           (run->ignored == ignored || json_member_integer(event, "was_ignored") ||
-            action_log(action, "reprocess", run->event_id, "ignored", err));
-}
-
-bool remedy_reprocess(struct visit *visit, struct action action, struct json_object *effect,
-                      struct error *err) {
-    struct reprocessing run = {.tell = note_event, .user = effect};
-    struct json_object *event;
-    if (!choose(visit, "chosen_events",
-                DB_ARGS(visit_field(visit, "source"), visit_field(visit, "event"),
-                        visit_field(visit, "from"), most(visit)),
-                effect, err))
-        return false;
-    for (size_t i = 0; (event = json_row(visit->data, "chosen_events", i)) != NULL; i++)
-        if (!reprocess_event(action, event, &run, err))
-            return false;
-    json_add_text(effect, "outcome",
-                  arena_printf(action.arena,
-                               "Acted on: %zu. Of no concern to any rule: %zu. Still needing a "
-                               "person: %zu.",
-                               run.applied, run.ignored, run.stuck));
-    return true;
 }
 
 bool remedy_reverse(struct visit *visit, struct action action, struct json_object *effect,

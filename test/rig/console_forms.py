@@ -37,6 +37,11 @@ def open_console(shop, part="operator"):
     for sent in (session("pi_1", "o1", 500), session("pi_2", "o2")):
         shop.send(sent)
     shop.poll()
+    admit(shop, part)
+
+
+def admit(shop, part="operator"):
+    """Gives the console a role and a configuration of its own."""
     shop.role = new_role(shop, "owner")
     shop.cli("grant", part, shop.role)
     (shop.dir / "console.ini").write_text(shop.config.read_text().replace("//shop@", f"//{shop.role}@"))

@@ -24,7 +24,8 @@ static bool reprocess(struct invocation *call, struct error *err) {
     return run.stuck == 0;
 }
 
-static void print_finding(const struct recheck_finding *finding) {
+static void print_finding(void *unused, const struct recheck_finding *finding) {
+    (void)unused;
     printf("%s ", finding->source);
     table_print_text(stdout, finding->payment);
     fputs(": ", stdout);

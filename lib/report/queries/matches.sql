@@ -6,8 +6,10 @@ SELECT kind FROM (VALUES
         OR (paidonce.order_find($1)).id IS NOT NULL),
     (2, 'subscription', EXISTS (SELECT FROM paidonce.subscriptions_named($1))),
     (3, 'account', EXISTS (SELECT FROM paidonce.account_page($1, 'infinity'))),
-    (4, 'message', EXISTS (SELECT FROM paidonce.inbox WHERE message_id = $1)),
+    (4, 'message', EXISTS (SELECT FROM paidonce.inbox WHERE message_id = $1)
+        OR EXISTS (SELECT FROM paidonce.event_log WHERE subject = $1 AND facts && '{debit,debit_reversed}')),
     (5, 'payment', EXISTS (SELECT FROM paidonce.event_log e WHERE subject = $1
+                           AND (facts && '{debit,debit_reversed}') IS NOT TRUE
                            AND NOT EXISTS (SELECT FROM paidonce.inbox WHERE message_id = $1 AND scope = e.scope))),
     (6, 'event', EXISTS (SELECT FROM paidonce.event_log WHERE event_id = $1)),
     (7, 'job', EXISTS (SELECT FROM paidonce.outbox_jobs WHERE id = $1)),

@@ -100,9 +100,11 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- What following a piece of advice will do.
-CREATE OR REPLACE FUNCTION paidonce.advice_effect(p_advice text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION paidonce.advice_effect(p_advice text) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE p_advice
-        WHEN 'attach' THEN 'Attaching takes this payment as enough for the order, which is marked paid and fulfilled.'
+        WHEN 'attach' THEN 'Attaching takes this payment as enough for the order' ||
+                           CASE WHEN paidonce.watch_only() THEN '. It changes nothing in your shop.'
+                                ELSE ', which is marked paid and fulfilled.' END
         WHEN 'reprocess' THEN 'Reprocessing reads the event again with today''s rules, and books what it then says.'
         WHEN 'retry' THEN 'Retrying gives the job to its handler again, with all its attempts.'
         WHEN 'cancel' THEN 'Cancelling ends the job for good, so that its handler never gets it.'

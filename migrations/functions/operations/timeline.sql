@@ -87,7 +87,8 @@ CREATE OR REPLACE FUNCTION paidonce.timeline_of_job(p_seq bigint) RETURNS SETOF 
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 BEGIN
     RETURN QUERY
-    SELECT created_at, 4, 'job', state, concat(topic, ' as ', id), NULL::numeric, NULL, NULL
+    SELECT created_at, 4, 'job', CASE WHEN paidonce.job_is_held(seq) THEN 'held' ELSE state END,
+           concat(topic, ' as ', id), NULL::numeric, NULL, NULL
     FROM paidonce.outbox WHERE seq = p_seq
     UNION ALL
     SELECT started_at, 5, 'attempt', coalesce(outcome, 'running'),
