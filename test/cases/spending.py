@@ -203,7 +203,8 @@ def test_upgrade_that_is_not_paid_for_is_not_the_plan(shop):
             life = plain_life(f"{name}{n}x", f"user_{name}{n}", 1, NOW - 10 * DAY)
             period = life.bills[0].period
             life.states.append(State(NOW - DAY, status, "pro", period))
-            life.bills += [Bill(f"{life.id}up", NOW - DAY, "change", "pro", (NOW - DAY, period[1]), 1000, paid_at=NOW - DAY + 20, **bill)] if bill is not None else []
+            if bill is not None:
+                life.bills.append(Bill(f"{life.id}up", NOW - DAY, "change", "pro", (NOW - DAY, period[1]), 1000, paid_at=NOW - DAY + 20, **bill))
             events += teller.tell(life)
             want[life.id] = f"{plan}|pro"
     shop.send_together(events)

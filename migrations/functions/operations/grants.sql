@@ -62,8 +62,8 @@ CREATE OR REPLACE FUNCTION paidonce.operator_functions() RETURNS SETOF regproc L
     SELECT ('paidonce.' || name)::regproc
     FROM unnest('{action_log,attention_resolve,balance_note,event_supersede,form_spend,jobs_cancel_by_hand,jobs_retry,
                   erase,erasure_candidates,order_named,order_spelled,
-                  manual_check,payment_attach,payment_recheck,payouts_pair,reconcile_ask,reconcile_currency,reconcile_end,
-                  reconcile_find_payments}'::text[]) name
+                  manual_check,payment_attach,payment_recheck,payouts_pair,reconcile_ask,reconcile_currency,
+                  reconcile_end,reconcile_find_payments}'::text[]) name
 $$;
 
 CREATE OR REPLACE FUNCTION paidonce.responder_functions() RETURNS SETOF regproc LANGUAGE sql STABLE AS $$
