@@ -14,6 +14,7 @@ CREATE TABLE paidonce.watched_orders (
     source text,
     shop_key text COLLATE "C",  -- its id in the shop's API
     gateway text,
+    paid_by text COLLATE "C",   -- the provider's id for its payment or charge
     changed_at timestamptz,     -- by the shop's clock
     noted_at timestamptz,
     announced_at timestamptz,   -- by its latest webhook
@@ -24,6 +25,7 @@ CREATE TABLE paidonce.watched_orders (
     waits_since timestamptz     -- for its next look; NULL if they agree, or a person has resolved it
 );
 CREATE INDEX watched_by_key ON paidonce.watched_orders (shop_key) WHERE shop_key IS NOT NULL;
+CREATE INDEX watched_by_payment ON paidonce.watched_orders (paid_by) WHERE paid_by IS NOT NULL;
 CREATE INDEX watched_announced ON paidonce.watched_orders (announced_at) WHERE announced_at IS NOT NULL;
 CREATE INDEX watched_unannounced ON paidonce.watched_orders (unannounced_since) WHERE unannounced_since IS NOT NULL;
 CREATE INDEX watched_waiting ON paidonce.watched_orders (waits_since) WHERE waits_since IS NOT NULL;

@@ -12,6 +12,20 @@ struct pass {
     bool can_ask; /* there is an API, and it has not failed in this pass */
 };
 
+/* One payment per transaction, as everywhere that a payment and its order are locked. */
+static bool grant_claims(const struct task_context *context, struct error *err) {
+    struct rows *claims =
+        db_query(context->db, "SELECT * FROM paidonce.watch_claims()", DB_NO_ARGS, err);
+    bool ok = claims != NULL;
+    for (int i = 0; ok && i < rows_count(claims) && clock_ms() < context->deadline_ms; i++)
+        ok = db_exec(context->db, "SELECT paidonce.watch_claim($1, $2, $3)",
+                     DB_ARGS(rows_text(claims, i, "scope"), rows_text(claims, i, "payment_id"),
+                             rows_text(claims, i, "order_id")),
+                     err);
+    rows_free(claims);
+    return ok;
+}
+
 static bool catch_up(const struct task_context *context, struct error *err) {
     struct arena arena = {0};
     const char *more = "t";
@@ -89,7 +103,7 @@ static bool flag_overdue(const struct task_context *context, struct error *err) 
 bool task_watch(const struct task_context *context, struct error *err) {
     return (db_exec(context->db, "SELECT paidonce.watch_sweep()", DB_NO_ARGS, err) ||
             task_carry_on(err)) &&
-           catch_up(context, err) &&
+           (grant_claims(context, err) || task_carry_on(err)) && catch_up(context, err) &&
            db_exec(context->db, "SELECT paidonce.watch_silence()", DB_NO_ARGS, err) &&
            flag_overdue(context, err);
 }

@@ -24,6 +24,7 @@ static const struct setting settings[] = {
     {"refunded", sum_read, AT(refunded), "/refunds/*/total", SETTING_KEEPS_QUOTES},
     {"currency", expression_read, AT(currency), "/currency", SETTING_KEEPS_QUOTES},
     {"gateway", expression_read, AT(gateway), "/payment_method", SETTING_KEEPS_QUOTES},
+    {"payment", expression_read, AT(payment), "/transaction_id", SETTING_KEEPS_QUOTES},
     {"paid_at", expression_read, AT(paid_at), "/paid_at | /created_at", SETTING_KEEPS_QUOTES},
     {"paid_states", setting_words, AT(states[STANCE_PAID]), "paid, shipped", 0},
     {"unpaid_states", setting_words, AT(states[STANCE_UNPAID]), "pending", 0},
@@ -83,7 +84,8 @@ bool shop_order_read(const struct shop_format *format, const struct subject *sub
     if (!expression_required_id(&format->key, "key", subject, &order->key, err) ||
         !expression_required_id(&format->order, "order", subject, &order->order, err) ||
         !expression_required_id(&format->state, "state", subject, &order->state, err) ||
-        !expression_id(&format->gateway, subject, &order->gateway, err))
+        !expression_id(&format->gateway, subject, &order->gateway, err) ||
+        !expression_id(&format->payment, subject, &order->payment, err))
         return false;
     order->stance = stance_names[stance_of(format, order->state)];
     const char *paid_at = expression_text(&format->paid_at, subject);

@@ -22,14 +22,14 @@ struct shop_format {
     struct words pings;                /* patterns of unsigned bodies that only want 200 */
     struct words gateways;             /* patterns of the payment methods whose money is seen */
     struct conditions conditions;      /* that a body is an order */
-    struct expression key, order, state, total, refunded, currency, gateway, paid_at;
+    struct expression key, order, state, total, refunded, currency, gateway, payment, paid_at;
     struct words states[STANCE_UNCLEAR];
 };
 
 /* A deletion has only its key and its stance. */
 struct shop_order {
     const char *key; /* its id in the shop's API; NULL if the body is about no order */
-    const char *order, *state, *stance, *total, *refunded, *currency, *gateway;
+    const char *order, *state, *stance, *total, *refunded, *currency, *gateway, *payment;
     int64_t paid_at; /* unix seconds; 0 if not stated */
 };
 

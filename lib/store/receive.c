@@ -48,6 +48,7 @@ static void add_shop_order(struct arena *arena, struct json_object *object,
     json_add_text(view, "refunded", order->refunded);
     json_add_text(view, "currency", order->currency);
     json_add_text(view, "gateway", order->gateway);
+    json_add_text(view, "paid_by", order->payment);
     add_time(view, "paid_at", order->paid_at, false);
     json_add(object, "shop_order", view);
     if (order->order == NULL)

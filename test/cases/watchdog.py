@@ -49,6 +49,7 @@ def test_each_disagreement_has_a_plain_cause_and_closes_by_itself(shop):
     same(seen(shop, "all", "topic"), [("alert",)], "jobs")
     for page in (read(shop, ""), read(shop, "page=search&q=4"), shop.cli("status", expect=(0, 1)), shop.cli("show", "4")):
         assert "the shop has cancelled the order" in page
+    assert "order:cancelled from woo" in shop.cli("show", "4")
     _tell(shop, refund("pi_4", "a", 1000), _pay("5"), refund("pi_again", "a", 1000), intent("pi_rest", "7", 500), refund("pi_8", "a", 1000),
           refund("pi_9", "a", 300), woo.save("10", "refunded", refunds=["10.00"]), woo.save("11", "processing", currency="EUR"), woo.save("12", "processing"))
     shop.poll()
@@ -92,6 +93,34 @@ def test_newest_view_counts_through_repeats_trashing_and_renumbering(shop):
     same(flagged(shop), {"2": "charged 10.00 EUR, but the shop has deleted the order"}, "after a second trashing")
     _tell(shop, delivery({"id": 5, "number": "5", "status": "processing", "total": "ten", "currency": "EUR"}))
     assert "unreadable" in reasons(shop)
+
+
+def test_order_keeps_the_number_under_which_it_was_paid(shop):
+    woo = _open(shop)
+    _tell(shop, _pay("1"), woo.save("1", "processing"), woo.save("2", "processing"), _pay("3"), woo.save("3", "processing"))
+    same(list(flagged(shop)), ["2"], "at first")
+    _tell(shop, woo.save("N-1", "completed", id=1), woo.save("N-2", "completed", id=2), woo.save("N-3", "cancelled", id=3))
+    same(set(flagged(shop)), {"N-2", "3"}, "with a numbering plugin")
+
+
+def test_draft_does_not_displace_a_paid_order_of_the_same_number(shop):
+    woo = _open(shop)
+    _tell(shop, _pay("500"), woo.save("500", "processing", id=7), woo.save("500", "checkout-draft", id=500), woo.save("501", "pending", id=500))
+    same(flagged(shop), {}, "items")
+
+
+def test_payment_that_names_no_order_counts_for_the_order_that_names_it(shop):
+    woo = _open(shop)
+    _tell(shop, intent("pi_1", latest_charge="ch_1"), woo.save("1", "processing", transaction_id="ch_1"),
+          woo.save("2", "processing", transaction_id="pi_2"), intent("pi_2"),
+          intent("pi_3", amount=400), woo.save("3", "processing", transaction_id="pi_3"),
+          _pay("4"), woo.save("4", "pending"), woo.save("5", "processing", transaction_id="pi_4"),
+          intent("pi_6"), woo.save("6", "processing", transaction_id="pi_6"), woo.save("7", "processing", transaction_id="pi_6"))
+    same(set(flagged(shop)), {"3", "4", "5", "6", "7", "unknown_order"}, "items")
+    same(shop.sql("SELECT payment_id FROM paidonce.attention WHERE reason = 'unknown_order'"), "pi_6", "the payment that two orders name")
+    _tell(shop, refund("pi_1", "a", 100))
+    same((flagged(shop)["1"].partition(",")[0], shop.net()), ("charged 10.00 EUR and refunded 1.00", 43), "after a refund")
+    shop.cli("audit")
 
 
 def test_order_from_before_watching_needs_no_money_but_its_later_refunds_are_compared(shop):

@@ -36,7 +36,7 @@ class WooCommerce:
         self.now += seconds
         order = self.orders.setdefault(number, {
             "id": int(number) if number.isdigit() else 900 + len(self.orders), "number": number, "total": "10.00", "currency": "EUR",
-            "payment_method": "stripe", "refunds": [], "billing": {"email": f"buyer-{number}@example.org"}, "date_paid_gmt": None,
+            "payment_method": "stripe", "transaction_id": "", "refunds": [], "billing": {"email": f"buyer-{number}@example.org"}, "date_paid_gmt": None,
             "date_created_gmt": _gmt(self.now - paid_days_ago * 86400)})
         order.update(members, status=status, date_modified_gmt=_gmt(self.now))
         if refunds is not None:

@@ -50,7 +50,14 @@ BEGIN
         PERFORM paidonce.watch_delete(reported.shop_key, reported.noted_at);
         RETURN 'applied';
     ELSIF reported.order_id <> stored.order_id THEN
-        PERFORM paidonce.watch_forget(stored.order_id);
+        reported.order_id := paidonce.watch_renumber(stored.order_id, reported.order_id);
+    END IF;
+    -- A draft goes by its row's id until a plugin numbers it, and that may be the number of an order that is paid.
+    IF reported.stance IN ('unpaid', 'closed', 'deleted') AND EXISTS (
+        SELECT FROM paidonce.watched_orders
+        WHERE order_id = reported.order_id AND shop_key <> reported.shop_key AND stance IN ('paid', 'held', 'refunded'))
+    THEN
+        RETURN 'no_change';
     END IF;
     -- The two clocks may differ a little, and in doubt an order is compared.
     reported.is_old := ((event.shop_order->>'paid_at')::timestamptz <
@@ -79,12 +86,14 @@ CREATE OR REPLACE FUNCTION paidonce.watch_store(reported paidonce.watched_orders
 BEGIN
     INSERT INTO paidonce.watched_orders SELECT reported.*
     ON CONFLICT (order_id) DO UPDATE
-    SET (state, stance, total, refunded, currency, is_old, source, shop_key, gateway, changed_at, noted_at,
+    SET (state, stance, total, refunded, currency, is_old, source, shop_key, gateway, paid_by, changed_at, noted_at,
          announced_at) =
         (reported.state, reported.stance, reported.total, reported.refunded, reported.currency, reported.is_old,
-         reported.source, reported.shop_key, reported.gateway, reported.changed_at, reported.noted_at,
+         reported.source, reported.shop_key, reported.gateway, reported.paid_by, reported.changed_at, reported.noted_at,
          reported.announced_at);
-    INSERT INTO paidonce.orders VALUES (reported.order_id, reported.state, reported.total, reported.currency)
+    INSERT INTO paidonce.orders
+    VALUES (reported.order_id, reported.state, paidonce.total_rounded(reported.total, reported.currency),
+            reported.currency)
     ON CONFLICT (id) DO UPDATE SET state = excluded.state, amount = excluded.amount, currency = excluded.currency;
     INSERT INTO paidonce.watch_queue (order_id) VALUES (reported.order_id);
 END $$;
@@ -104,12 +113,22 @@ BEGIN
     END IF;
 END $$;
 
--- The shop has given the order another number.
-CREATE OR REPLACE FUNCTION paidonce.watch_forget(p_order_id text) RETURNS void LANGUAGE plpgsql AS $$
+-- The shop has given an order another number, as a numbering plugin does to all past orders. Returns the number that it
+-- goes by from now on, which stays the old one if only that has money.
+CREATE OR REPLACE FUNCTION paidonce.watch_renumber(p_old text, p_new text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM paidonce.watched_orders WHERE order_id = p_order_id;
-    DELETE FROM paidonce.orders WHERE id = p_order_id COLLATE "default";
-    INSERT INTO paidonce.watch_queue (order_id) VALUES (p_order_id);
+    IF EXISTS (SELECT FROM paidonce.payments_naming(p_old)) AND
+       NOT EXISTS (SELECT FROM paidonce.payments_naming(p_new)) THEN
+        RETURN p_old;
+    END IF;
+    -- The row keeps its difference, so that the next comparison closes the item.
+    UPDATE paidonce.watched_orders
+    SET state = NULL, stance = NULL, total = NULL, refunded = NULL, currency = NULL, is_old = false, source = NULL,
+        shop_key = NULL, gateway = NULL, paid_by = NULL
+    WHERE order_id = p_old;
+    DELETE FROM paidonce.orders WHERE id = p_old COLLATE "default";
+    INSERT INTO paidonce.watch_queue (order_id) VALUES (p_old);
+    RETURN p_new;
 END $$;
 
 -- A PUT has stated an order. The built-in table has the rest of it.
