@@ -1,9 +1,12 @@
 """Real shops' tables: the recipes of docs/shops.md, what `init` makes of them, and the SQL settings."""
 import re
 
+import pytest
+
 from rig import ORDERS_SECTION, ORDERS_TABLE, ROOT, doc_blocks, same
 from scenes import edit_config, new_role, reasons
 from senders import SECRETS, intent, qvard, refund
+from woocommerce import flagged
 
 # From the header of each schema: the order that awaits payment, the cancelled one and the paid one, each of 49.90 EUR;
 # and where paidonce writes, what its row must show once it is paid and once it is refunded.
@@ -70,6 +73,18 @@ def test_each_recipe_is_what_init_writes_and_pays_only_the_right_order(shop):
         shop.send(refund("pi_0", "a", 4990, "failed", "failed"))
         same(shop.count("outbox", "topic = 'order.paid' AND state = 'pending'"), 1, f"the job of {name}, once the refund has failed")
         shop.cli("audit")
+
+
+@pytest.mark.parametrize("name", SHOPS)
+def test_recipe_that_watches_flags_money_for_a_pending_or_cancelled_order(shop, name):
+    pending, cancelled, paid = SHOPS[name][0]
+    shop.open()
+    _init(shop, (ROOT / f"test/data/shops/{name}.sql").read_text(), *FLAGS.get(name, "").split())
+    edit_config(shop, "[orders]\n", "[orders]\nwatch_only = yes\n" + ("paid_states = 2\n" if name == "rails" else ""))
+    shop.cli("migrate")
+    for order in (pending, cancelled, paid):
+        shop.send(intent(f"pi_{order}", None, 4990, metadata={"orderCode" if name == "vendure" else "order_id": order}))
+    same(set(flagged(shop)), {pending, cancelled}, "items")
 
 
 def test_vendure_cart_in_yen_is_paid_and_a_delivered_order_stays_paid(shop):

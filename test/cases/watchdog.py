@@ -1,5 +1,6 @@
 """The watchdog: each order's money against the shop's view of it, from WooCommerce, a PUT or the shop's table."""
 import json
+import re
 
 from console_steps import read
 from peers import peer
@@ -137,10 +138,12 @@ def test_paid_states_and_gateways_can_be_configured(shop):
     _tell(shop, woo.save("1", "packed"), woo.save("2", "packed"), _pay("2"), woo.save("3", "quoted"), _pay("3"),
           woo.save("4", "processing", payment_method="stripe_sepa"), woo.save("5", "processing", payment_method="woopay"), _pay("5"))
     same(set(flagged(shop)), {"4", "5"}, "by default")
+    assert re.search("^warn.*neither paid nor unpaid: packed, quoted$", shop.cli("check"), re.M | re.I)
     edit_config(shop, WATCH, WATCH + "paid_states = packed\n")
     edit_config(shop, "provider = woocommerce", "provider = woocommerce\ngateways = stripe, woo*")
     shop.cli("migrate")
     same(set(flagged(shop)), {"1", "3"}, "as configured")
+    assert not re.search("^warn.*orders_", shop.cli("check"), re.M | re.I)
     edit_config(shop, "watch_only = yes", "")
     assert "watch_only = yes" in shop.cli("migrate", expect=2)
 
@@ -154,6 +157,17 @@ def test_silent_shop_raises_one_alert(shop):
     same(len(seen(shop, "all")), 1, "alerts")
     _tell(shop, *(woo.save(order, "processing") for order in "234"))
     same(list(flagged(shop)), ["5"], "once the shop is heard again")
+
+
+def test_late_payments_of_orders_from_before_watching_are_no_silence(shop):
+    woo = WooCommerce()
+    with peer(woo.answer) as api:
+        _open(shop, f"api_key = {KEY}\napi_url = {api.url}")
+        for order in "123":
+            woo.save(order, "processing", paid_days_ago=1)
+        shop.poll()
+        _tell(shop, *map(_pay, "123"))
+        same((flagged(shop), seen(shop, "all")), ({}, []), "items and alerts")
 
 
 def test_api_makes_up_for_lost_webhooks(shop):

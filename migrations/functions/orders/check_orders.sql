@@ -18,7 +18,8 @@ BEGIN
         RETURN NEXT paidonce.check_unique(v_mapping);
         RETURN NEXT paidonce.check_row_security(v_mapping);
         RETURN NEXT paidonce.check_amounts(v_mapping);
-        RETURN NEXT paidonce.check_labels();
+        RETURN NEXT CASE WHEN paidonce.watch_only() THEN paidonce.check_watched_states(v_mapping)
+                         ELSE paidonce.check_labels() END;
         RETURN QUERY SELECT * FROM paidonce.check_left_unpaid();
         RETURN QUERY SELECT * FROM paidonce.check_update(v_mapping);
     END IF;

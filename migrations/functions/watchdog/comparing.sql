@@ -38,7 +38,7 @@ BEGIN
     INSERT INTO paidonce.watched_orders (order_id) VALUES (p_order_id) ON CONFLICT DO NOTHING;
     SELECT * INTO stored FROM paidonce.watched_orders WHERE order_id = p_order_id FOR UPDATE;
     watched := CASE WHEN stored.source IS NOT NULL THEN stored
-                    ELSE paidonce.watch_read_table(stored, money.currencies[1], settings.orders->'paid_states') END;
+                    ELSE paidonce.watch_read_table(stored, money.currencies[1], settings.orders) END;
     IF watched.order_id IS NULL THEN
         RETURN NULL;
     END IF;
@@ -59,7 +59,7 @@ BEGIN
         FROM paidonce.payments_naming(p_order_id) payment WHERE watched.stance IN ('held', 'closed');
     END IF;
     watched.unannounced_since := CASE WHEN watched.announced_at IS NULL AND money.payments > 0 AND NOT money.is_imported
-                                           AND (watched.stance IS NULL OR watched.source IS NOT NULL)
+                                           AND NOT watched.is_old AND (watched.stance IS NULL OR watched.source IS NOT NULL)
                                       THEN coalesce(stored.unannounced_since, p_changed_at) END;
     UPDATE paidonce.watched_orders
     SET (state, stance, total, currency, is_old, unannounced_since, difference, gist, waits_since) =
@@ -77,7 +77,7 @@ DECLARE
     view paidonce.watched_orders := watched;
     v_sees_gateway boolean := paidonce.watch_sees_gateway(watched, settings.sources);
 BEGIN
-    view.stance := paidonce.watch_stance(watched.state, watched.stance, settings.orders->'paid_states');
+    view.stance := paidonce.watch_stance(watched.state, watched.stance, settings.orders);
     view.total := paidonce.total_rounded(watched.total, coalesce(watched.currency, money.currencies[1]));
     IF paidonce.watch_agrees(view, money, v_sees_gateway, settings.orders ? 'refunded') OR
        (view.stance = 'deleted' AND money.matched_at < now() - interval '90 days') THEN -- shops clear out old orders

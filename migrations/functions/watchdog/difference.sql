@@ -10,17 +10,29 @@
 -- An order of a gateway that paidonce does not see must have no money, whatever its stance.
 
 -- What the shop's state means. One that neither the mapping nor the shop's provider file lists goes by paid_states or,
--- without that setting, by its name.
-CREATE OR REPLACE FUNCTION paidonce.watch_stance(p_state text, p_stance text, p_paid_states jsonb) RETURNS text
+-- without that setting, by its name. In a table without a state column, paid_if alone says what is paid.
+CREATE OR REPLACE FUNCTION paidonce.watch_stance(p_state text, p_stance text, p_mapping jsonb) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN p_stance IS NULL THEN 'missing'
-                WHEN p_paid_states ? p_state AND p_stance <> 'deleted' THEN 'paid'
+                WHEN p_mapping->'paid_states' ? p_state AND p_stance <> 'deleted' THEN 'paid'
                 WHEN p_stance <> 'unclear' THEN p_stance
-                WHEN p_paid_states IS NOT NULL OR
+                WHEN p_mapping ? 'paid_states' OR (p_mapping ? 'paid_if' AND NOT p_mapping ? 'state_column') OR
                      p_state ~* '^(cancell?ed|void|voided|expired|failed|declined|rejected|abandoned|refunded)$'
                 THEN 'closed'
                 WHEN p_state ~* '^(shipped|delivered|fulfilled|completed?)$' THEN 'paid'
                 ELSE 'unclear' END
+$$;
+
+-- For `check`: the states in use whose meaning is unknown, so that an order in one agrees with or without its money.
+CREATE OR REPLACE FUNCTION paidonce.check_watched_states(p_mapping jsonb) RETURNS paidonce.finding
+LANGUAGE sql STABLE AS $$
+    SELECT 'orders_labels', count(*) = 0, false,
+           'states in use that count as neither paid nor unpaid: ' ||
+               coalesce(left(string_agg(state, ', ' ORDER BY state), 200), 'none'),
+           'list all your paid states in [orders] paid_states, and run `paidonce migrate`; until then, ' ||
+               'an order in one of these agrees with or without its money'
+    FROM (SELECT DISTINCT state FROM paidonce.watched_orders WHERE stance = 'unclear') used
+    WHERE paidonce.watch_stance(state, 'unclear', p_mapping) = 'unclear'
 $$;
 
 -- Payments count from when they name the order, whether or not they have been matched with it.

@@ -7,8 +7,7 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- A watched order as the table has it now; all NULL if that cannot be read.
-CREATE OR REPLACE FUNCTION paidonce.watch_read_table(watched paidonce.watched_orders, p_currency text,
-                                                     p_paid_states jsonb)
+CREATE OR REPLACE FUNCTION paidonce.watch_read_table(watched paidonce.watched_orders, p_currency text, p_mapping jsonb)
 RETURNS paidonce.watched_orders LANGUAGE plpgsql AS $$
 DECLARE
     shop_order paidonce.shop_order := paidonce.order_find(watched.order_id, p_currency);
@@ -20,7 +19,7 @@ BEGIN
         RETURN watched;
     END IF;
     watched.is_old := watched.is_old AND
-                      paidonce.watch_stance(watched.state, watched.stance, p_paid_states) NOT IN ('unpaid', 'closed');
+                      paidonce.watch_stance(watched.state, watched.stance, p_mapping) NOT IN ('unpaid', 'closed');
     watched.state := shop_order.state;
     watched.stance := paidonce.table_stance(shop_order);
     watched.total := shop_order.amount;
