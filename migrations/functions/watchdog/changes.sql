@@ -117,8 +117,7 @@ END $$;
 -- goes by from now on, which stays the old one if only that has money.
 CREATE OR REPLACE FUNCTION paidonce.watch_renumber(p_old text, p_new text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-    IF EXISTS (SELECT FROM paidonce.payments_naming(p_old)) AND
-       NOT EXISTS (SELECT FROM paidonce.payments_naming(p_new)) THEN
+    IF (paidonce.watch_money(p_old)).payments > 0 AND (paidonce.watch_money(p_new)).payments = 0 THEN
         RETURN p_old;
     END IF;
     -- The row keeps its difference, so that the next comparison closes the item.

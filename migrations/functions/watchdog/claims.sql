@@ -1,4 +1,4 @@
--- A gateway may charge before the order exists, so that the payment names none. The shop's order then names the payment.
+-- A gateway may charge before the order exists, so the payment names none. The shop's order then names the payment.
 -- A payment that names another order is left alone: that the shop has mixed them up is what a person should hear.
 
 -- The payments without an order that exactly one of the shop's orders has as its own.

@@ -59,7 +59,8 @@ BEGIN
         FROM paidonce.payments_naming(p_order_id) payment WHERE watched.stance IN ('held', 'closed');
     END IF;
     watched.unannounced_since := CASE WHEN watched.announced_at IS NULL AND money.payments > 0 AND NOT money.is_imported
-                                           AND NOT watched.is_old AND (watched.stance IS NULL OR watched.source IS NOT NULL)
+                                           AND NOT watched.is_old
+                                           AND (watched.stance IS NULL OR watched.source IS NOT NULL)
                                       THEN coalesce(stored.unannounced_since, p_changed_at) END;
     UPDATE paidonce.watched_orders
     SET (state, stance, total, currency, is_old, unannounced_since, difference, gist, waits_since) =
