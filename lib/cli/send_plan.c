@@ -6,18 +6,19 @@
 #include "sample/story.h"
 #include "sample/subscription_life.h"
 
-/* What the ledger has of the payment that a story continues. Each may be NULL. */
+/* What is stored of the payment that a story continues. Each may be NULL. */
 struct earlier {
     const char *order, *amount, *currency;
     struct story_past past;
 };
 
 static const char earlier_sql[] =
-    "SELECT min(order_id) AS order_id, sum(amount) FILTER (WHERE kind = 'payment') AS amount,"
-    " min(currency) AS currency,"
-    " bool_or(kind = 'refund' AND strpos(item_id, '" STORY_PART_REFUND "') > 0) AS has_part,"
-    " bool_or(kind = 'refund' AND strpos(item_id, '" STORY_LAST_REFUND "') > 0) AS has_last"
-    " FROM paidonce.ledger WHERE payment_id = $1 AND scope = $2";
+    "SELECT coalesce(order_id, reference) AS order_id, amount, currency, refunds.*"
+    " FROM paidonce.payments, (SELECT"
+    "  bool_or(strpos(item_id, '" STORY_PART_REFUND "') > 0) AS has_part,"
+    "  bool_or(strpos(item_id, '" STORY_LAST_REFUND "') > 0) AS has_last"
+    "  FROM paidonce.ledger WHERE payment_id = $1 AND scope = $2 AND kind = 'refund') refunds"
+    " WHERE payment_id = $1 AND scope = $2 AND state = 'paid'";
 
 static const char *kept(const struct invocation *call, const struct rows *rows, const char *name) {
     const char *value = rows_text(rows, 0, name);
@@ -31,13 +32,13 @@ static struct earlier find_earlier(const struct invocation *call, const struct s
         id && command_flag(call, "story")
             ? db_query(call->db, earlier_sql, DB_ARGS(id, source->scope), &(struct error){0})
             : NULL;
-    if (rows == NULL)
-        return (struct earlier){0};
-    struct earlier earlier = {
-        kept(call, rows, "order_id"),
-        kept(call, rows, "amount"),
-        kept(call, rows, "currency"),
-        {rows_boolean(rows, 0, "has_part"), rows_boolean(rows, 0, "has_last")}};
+    struct earlier earlier = {0};
+    if (rows != NULL && rows_count(rows) > 0)
+        earlier = (struct earlier){
+            kept(call, rows, "order_id"),
+            kept(call, rows, "amount"),
+            kept(call, rows, "currency"),
+            {rows_boolean(rows, 0, "has_part"), rows_boolean(rows, 0, "has_last")}};
     rows_free(rows);
     return earlier;
 }

@@ -88,6 +88,9 @@ def test_later_story_continues_the_payment_and_a_repeat_adds_nothing(shop):
     shop.order("o2")
     shop.cli("send", "stripe", "--direct", "--order", "o2", "--id", "pi_2", "--story", "refunded")
     assert "in full" in shop.cli("send", "stripe", "--direct", "--id", "pi_2", "--story", "part-refunded", expect=2)
+    shop.cli("send", "stripe", "--direct", "--order", "absent", "--amount", "7", "--id", "pi_3")
+    shop.cli("send", "stripe", "--direct", "--id", "pi_3", "--story", "part-refunded")
+    same(shop.net("payment_id = 'pi_3'"), Decimal("3.50"), "a payment whose order is unknown")
 
 
 def test_direct_in_live_mode_needs_the_word(shop):

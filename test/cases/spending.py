@@ -148,6 +148,8 @@ def test_grace_is_the_sources_own_also_after_a_renaming(shop):
     shop.send_together(STRIPE.tell(plain_life(months=1, start=NOW - MONTH - 4 * DAY)))
     status, (row,) = _ask(shop, "subscriptions?reference=user_1")
     same((status, row["has_access"], row["access_until"]), (200, True, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(NOW + DAY))), "over HTTP")
+    listed = json.loads(shop.cli("subscriptions", "--json"))
+    same((listed["has_access"], listed["access_until"]), (True, row["access_until"]), "in the list")
     edit_config(shop, "[source stripe]", "[source cards]")
     edit_config(shop, "grace = 5d", "grace = 0")
     shop.poll()

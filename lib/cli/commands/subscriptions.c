@@ -22,7 +22,7 @@ const struct command command_subscriptions = {
     .usage = {.name = "subscriptions",
               .operands = "[ID]",
               .most = 1,
-              .summary = "List subscriptions, with how far each is paid.\n"
+              .summary = "List subscriptions, with how far each is paid, and who has access.\n"
                          "ID is a subscription's, a customer's, or the shop's own reference.",
               .flags = flags,
               .examples = "paidonce subscriptions --status past_due\n"
