@@ -175,8 +175,8 @@ static bool fit_rules(struct source *source, struct error *err) {
         source->lacks_api_key |= provider->rules.items[i].audience == FOR_NEEDS_API_KEY;
     return !has_key || source->api_url != NULL || !text_equal(provider->api.url, API_OWN_URL) ||
            INI_FAIL(err, section, "api_url",
-                    "is missing; add the address of your own server, such as api_url = "
-                    "https://pay.shop.example");
+                    "is missing; add the address of your own server or store, such as "
+                    "api_url = https://pay.shop.example");
 }
 
 bool source_read(const struct settings_context *context, const struct ini_section *section,

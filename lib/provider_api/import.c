@@ -217,6 +217,12 @@ static bool take_step(struct api_import *import, struct arena *arena, const stru
     bool has_event = step->body != NULL, has_news = false;
     if (section != NULL && !api_applies(import, section->instead_of))
         return true;
+    bool is_other = false;
+    if (has_event && import->stores != NULL &&
+        !api_stores_judge(import->stores, &import->client, span_of(step->body), &is_other, err))
+        return false;
+    if (is_other)
+        return true;
     if (has_event && !take_body(import, arena, step, &has_news, err))
         return false;
     if (section == NULL || section->lookup == NULL ||

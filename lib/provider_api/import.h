@@ -6,6 +6,7 @@
 #define PROVIDER_API_IMPORT_H
 
 #include "provider_api/pager.h"
+#include "provider_api/stores.h"
 #include "reconcile/reconciliation.h"
 
 struct api_import {
@@ -22,6 +23,7 @@ struct api_import {
     /* Only in a reconciliation; else NULL. */
     struct reconciliation *reconciliation; /* is told of money that was not known */
     struct json_object *unread;            /* each list that is, with the unix time since when */
+    struct api_stores *stores;             /* while lists are read */
     uint64_t last_paid; /* a hash of the payment that the last difference found paid, or 0 */
     struct buffer *first_payment; /* gets the id of the first that an event names; or NULL */
 };

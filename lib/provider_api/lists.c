@@ -226,6 +226,8 @@ static bool read_arrears(struct place *place, struct error *err) {
 
 static bool go_on(struct place *place, struct error *err) {
     const struct api *api = api_of(place);
+    struct api_stores stores = {0};
+    place->import.stores = &stores;
     bool ok = read_arrears(place, err);
     place->has_gap = api->reach_s > 0 && place->since < clock_unix() - api->reach_s - DAY_S;
     for (bool in_time = true; ok && in_time && !is_finished(place);) {
@@ -242,6 +244,8 @@ static bool go_on(struct place *place, struct error *err) {
     buffer_free(&place->group);
     json_object_put(place->import.unread);
     place->import.unread = NULL;
+    place->import.stores = NULL;
+    arena_free(&stores.arena);
     if (!ok && keeps_place(place) && !error_is_outage(err))
         db_exec(place->run->db, "SELECT paidonce.reconcile_fail($1, $2)",
                 DB_ARGS(place->run->source->name, err->detail), &(struct error){0});

@@ -40,7 +40,7 @@ static bool mend(struct reconciliation *run, struct arena *arena, const struct e
 
 static const char *describe(struct arena *arena, const struct export_row *row, const char *kind,
                             const char *ours) {
-    if (row->fact == ROW_MENTIONED)
+    if (text_equal(kind, "unmatched"))
         return arena_printf(arena, "line %" PRId32 ": %s", row->line, row->rule->note);
     bool is_total = row->fact == ROW_PAID && text_after(kind, "refund") != NULL;
     const char *theirs = is_total
@@ -93,6 +93,9 @@ static bool compare_chunk(struct reconciliation *run, const struct export_row *c
     for (int i = 0; ok && i < rows_count(rows); i++) {
         const struct export_row *row = &chunk[rows_integer(rows, i, "place")];
         const char *kind = rows_text(rows, i, "difference");
+        if (row->fact == ROW_PAID && row->rule->note != NULL && !run->is_history &&
+            text_equal(kind, "missing_here"))
+            kind = "unmatched"; /* its money may be gone, so it must fulfil nothing */
         bool is_due = run->apply && (kind == NULL || reconciliation_mends(kind));
         run->events += is_due;
         bool books = is_due && (run->most_events == 0 || run->events <= run->most_events);

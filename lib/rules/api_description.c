@@ -170,6 +170,7 @@ static const struct setting api_settings[] = {
     {"reach", setting_duration, AT(reach_s), "90d", 0},
     {"omits_empty_lists", setting_flag, AT(omits_empty_lists), "yes", 0},
     {"mixes_modes", setting_flag, AT(mixes_modes), "yes", 0},
+    {"store", read_pointer, AT(store), "/data/store_id", 0},
     {"envelope", read_envelope, AT(envelope), "{\"type\": \"@type\", \"data\": \"@object\"}", 0},
     {"next", read_next, AT(paging.next), "after={last_id}", SETTING_MAY_BE_EMPTY},
     {"more", condition_replace, AT(paging.more), "/has_more is true", 0},

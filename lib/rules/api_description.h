@@ -97,7 +97,8 @@ struct api {
     const char *version_header; /* of an answer, for @version; or NULL */
     int64_t reach_s;            /* how far back its records go; 0 if there is no limit */
     bool omits_empty_lists;
-    bool mixes_modes; /* one key lists both live and test objects */
+    bool mixes_modes;  /* one key lists both live and test objects */
+    const char *store; /* where an event names its store, if one key lists several; or NULL */
     const char *envelope;
     struct api_paging paging;
     struct api_requests lists, lookups;

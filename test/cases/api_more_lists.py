@@ -1,10 +1,12 @@
 """The lists of CloudPayments, Lemon Squeezy, Flutterwave, Xendit and Shopify, from a stand-in for the API to the ledger."""
 import json
+import re
 
+import notices
 from api_steps import account, reconciled
 from apis import DAY, ago, iso, numbered
 from export_steps import net_by_payment
-from gateways import lemon, request
+from gateways import btcpay, lemon, request
 from rig import same
 from scenes import reasons
 
@@ -61,6 +63,70 @@ def test_lemon_squeezy(shop):
     same((shop.state("o3"), shop.net(), reasons(shop)), ("paid", 16, []), "after the late webhook")
 
 
+def test_lemon_squeezy_books_only_the_store_that_sends_the_webhooks(shop):
+    def api(call):
+        rows = [{"id": str(n), "attributes": {"store_id": store, "status": "paid", "total": 1000, "currency": "EUR", "created_at": iso(AT),
+                                              "billing_reason": "renewal"}} for n, store in enumerate((7, 8, 7), 1)]
+        return 200, {"data": [{"id": "7"}, {"id": "8"}] if call.path == "/v1/stores" else rows, "links": {}}
+
+    with account(shop, "lemon-squeezy", api):
+        assert "several stores" in reconciled(shop, "lemon-squeezy", "--apply", expect=2) and shop.net() == 0
+        shop.send(lemon("order_created", "1", "o1", total=1000, store_id=7))
+        made_good(shop, "lemon-squeezy", {"1": 10, "3": 10, "invoice:1": 10, "invoice:3": 10}, ["o1"])
+
+
+def test_btcpay_books_what_arrived_in_its_own_store_and_shows_the_rest(shop):
+    def invoice(n, store="ours", status="Settled", **more):
+        return {"id": f"i{n}", "storeId": store, "status": status, "amount": "10", "currency": "EUR", "createdTime": AT,
+                "metadata": {"orderId": f"o{n}"}, **more}
+
+    stores = {"ours": [invoice(1, paidAmount="10.001"), invoice(2, paidAmount="9"), invoice(3, additionalStatus="Marked"),
+                       invoice(4, status="Expired", additionalStatus="PaidLate"), invoice(5, status="Expired", additionalStatus="None")]}
+
+    def api(call):
+        store = call.path.split("/")[-2]
+        return 200, [{"id": name} for name in stores] if store == "v1" else stores[store][int(call.query.get("skip", 0)):]
+
+    with account(shop, "btcpay", api):
+        reconciled(shop, "btcpay", "--apply")
+        stores["theirs"] = [invoice(6, "theirs")]
+        shop.send(btcpay("InvoiceCreated", "i9", "o9", storeId="ours"))
+        made_good(shop, "btcpay", {"i1": 10, "i2": 9}, ["o1"])
+    same(shop.sql("SELECT order_id, reason FROM paidonce.attention ORDER BY 1").split(), ["o2|amount_mismatch", "o3|review", "o4|review"], "items")
+
+
+def test_flutterwave_v4_payment_and_its_refund_count_once_beside_the_lists_of_v3(shop):
+    money, rows, lists = {"currency": "EUR", "created_at": iso(AT)}, {}, {"transactions": [], "refunds": [], "chargebacks": []}
+
+    def api(call):
+        _, _, name, *rest = call.path.split("/")
+        return 200, {"data": rows[int(rest[0])] if rest else lists[name]}
+
+    def signed(kind, **data):
+        notices.decide(shop, notices.flutterwave_signed({"id": f"{kind}{data['id']}", "type": kind, "timestamp": AT * 1000,
+                                                         "data": {"status": "succeeded", **money, **data}}))
+
+    def listed(n, order):
+        rows[n] = {"id": n, "tx_ref": order, "status": "successful", "amount": 10, **money}
+        lists["transactions"].append(rows[n])
+        lists["refunds"].append({"id": 70 + n, "transaction_id": n, "amount_refunded": 3, "status": "completed", **money})
+        reconciled(shop, "flutterwave", "--apply")
+
+    steps = (lambda n: signed("charge.completed", id=f"chg_{n}", reference=f"o{n}", amount=10), lambda n: listed(n, f"o{n}"),
+             lambda n: signed("refund.completed", id=f"rfd_{n}", charge_id=f"chg_{n}", amount_refunded=3))
+    with account(shop, "flutterwave", api):
+        shop.config.write_text(re.sub("(?m)^secret = .*(?=\napi_key)", f"secret = {notices.SECRET}", shop.config.read_text()))
+        shop.restart_workers()
+        for n, order in enumerate(((0, 1, 2), (0, 2, 1), (1, 0, 2)), 1):
+            for step in order:
+                steps[step](n)
+            same((shop.net(), shop.state(f"o{n}"), reasons(shop)), (7 * n, "paid", []), f"in the order {order}")
+        listed(8, "o8")
+        listed(9, "o8")
+    same((shop.net(), reasons(shop)), (35, ["already_paid"]), "two payments of v3 with one tx_ref")
+    shop.cli("audit")
+
+
 def test_flutterwave(shop):
     rows = [{"id": n, "tx_ref": f"o{n}", "status": status, "amount": 10, "currency": "EUR", "created_at": iso(AT)}
             for n, status in enumerate(("successful", "successful", "failed", "successful"), 1)]
@@ -107,3 +173,5 @@ def test_shopify(shop):
         made_good(shop, "shopify", {"1": 10, "3": 10}, ["o1", "o3"])
         shop.send(request("shopify", orders[0]))
     same((shop.net(), reasons(shop)), (20, []), "after the late webhook")
+    shop.config.write_text(re.sub("api_url = .*", "", shop.config.read_text()))
+    assert "api_url: is missing" in shop.cli("migrate", expect=2)

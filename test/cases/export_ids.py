@@ -39,6 +39,18 @@ def test_stripes_default_columns_book_only_under_the_intent(shop):
     same(books(shop, 2), ({"pi_1": "7 EUR", "pi_2": "9 EUR", "pi_3": "10 EUR"}, "-3.2 EUR"), "the books after the balance history")
 
 
+def test_stripes_disputed_row_fulfils_nothing(shop):
+    shop.open("stripe")
+    rows = {"known": "Disputed,lost", "lost": "Paid,lost", "open": "Disputed,", "plain": "Paid,", "won": "Disputed,won"}
+    for order in rows:
+        shop.order(order)
+    shop.send(intent("pi_known", "known"))
+    text = "PaymentIntent ID,Amount,Currency,order_id (metadata),Status,Dispute Status\n" + "".join(f"pi_{o},10.00,eur,{o},{row}\n" for o, row in rows.items())
+    said = reconcile(shop, text, "--apply", source="stripe", expect=1)
+    same([line.split(":")[0] for line in said.splitlines() if "is disputed" in line], ["unmatched pi_lost", "unmatched pi_open"], "differences")
+    same(shop.sql("SELECT id FROM orders WHERE state = 'paid' ORDER BY 1").split(), ["known", "plain", "won"], "paid orders")
+
+
 def test_stripes_api_tells_a_charges_intent(shop):
     charges = {"/v1/charges/ch_1": {"id": "ch_1", "payment_intent": "pi_1", "livemode": True, "metadata": {"order_id": "o1"}},
                "/v1/charges/ch_old": {"id": "ch_old", "payment_intent": None, "livemode": True, "metadata": {}}}

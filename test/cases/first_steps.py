@@ -49,6 +49,14 @@ def test_init_leaves_nothing_behind_a_bad_answer(shop):
     assert f"export PAIDONCE_CONFIG='{shop.dir}/other.ini'" in told and "built-in" in told and "put the webhook's secret" in told, told
 
 
+def test_init_names_the_flag_for_an_address_that_the_provider_needs(shop):
+    init = ("init", "--database", _new_database(shop), "--mode", "test", "--provider")
+    assert "--url" in shop.cli(*init, "square", expect=2) and not shop.config.exists()
+    assert "--api-url" in shop.cli(*init, "shopify", "--api-key-file", "-", stdin=b"key", expect=2)
+    shop.cli(*init, "shopify", "--api-key-file", "-", "--api-url", "https://store.example", stdin=b"key")
+    assert "\napi_url = https://store.example\n" in shop.config.read_text()
+
+
 def _interview(shop, answers):
     """Gives each question that holds a key the next of its answers, and takes every other proposal. Returns the screen."""
     ours, theirs = pty.openpty()

@@ -32,10 +32,11 @@ def test_notice_that_nothing_fetches_is_shown(shop):
         shop.open(extra=xendit.section + yookassa.section)
         sent = [{"event": "qr.payment", "data": {"id": f"qrpy_{n}", "reference_id": "o1"}} for n in (1, 1, 2)]
         sent += [{"id": "1", "callback_virtual_account_id": "va", "payment_id": "p", "external_id": "o2", "amount": 5},
+                 *({"event": kind, "data": {"id": name}} for kind in ("dispute.action_required", "qr.refund") for name in "aab"),
                  {"event": "novel"}, {"event": "novel"}, {"event": "payout.succeeded"}]
         requests = [*map(notices.xendit, sent), *(notices.yookassa(f"made-up.{n}", "x") for n in range(3))]
         same({decide(shop, each) for each in requests}, {"ignored"}, "decisions")
-        same(shop.sql("SELECT source, count(*) FROM paidonce.attention GROUP BY 1 ORDER BY 1").split(), ["xendit|4", "yookassa|1"], "items")
+        same(shop.sql("SELECT source, count(*) FROM paidonce.attention GROUP BY 1 ORDER BY 1").split(), ["xendit|8", "yookassa|1"], "items")
 
 
 def test_paypal_ipn_is_refused_by_name(shop):
@@ -46,7 +47,8 @@ def test_paypal_ipn_is_refused_by_name(shop):
 
 def _appealed(payment, count):
     """The event of a dispute's latest balance transaction."""
-    moves = [{"id": f"txn_{n}", "amount": amount, "currency": "eur"} for n, amount in enumerate([-1000, 1000, -1000, 400, -400][:count])]
+    moves = [{"id": f"txn_{n}", "amount": amount, "currency": "eur", "created": 1780000000 + n * 86400}
+             for n, amount in enumerate([-1000, 1000, -1000, 400, -400][:count])]
     return stripe("charge.dispute.funds_" + ("withdrawn" if count % 2 else "reinstated"), {
         "id": f"dp_{payment}", "payment_intent": payment, "amount": 1000, "status": "lost", "balance_transactions": moves})
 
@@ -60,6 +62,7 @@ def test_stripe_ledger_follows_an_appeal_in_any_order(shop):
             shop.send(_appealed(f"pi_{n}", count))
         same(shop.net(f"payment_id = 'pi_{n}'"), 4 if len(order) == 4 else 0, f"in the order {order}")
     same(shop.count("outbox", "topic = 'payment.disputed'"), len(orders), "disputes")
+    same(shop.sql("SELECT count(*) - count(DISTINCT (payment_id, occurred_at)) FROM paidonce.ledger WHERE kind LIKE 'charge%'"), "0", "a date for each move")
     shop.cli("audit")
 
 
@@ -81,6 +84,71 @@ def test_dispute_tells_its_reason_and_deadline_and_an_inquiry_ends(shop):
     same(seen(shop, "disputes", "dispute_id", "reason", "deadline")[-1], ("dp_2", "product_not_received", "2026-10-03T04:00:00Z"), "the job")
     assert "reason: verify_with_microdeposits" in shop.cli("show", "pi_2")
     shop.cli("audit")
+
+
+def test_dispute_that_is_won_after_it_was_lost_is_shown(shop):
+    def razorpay(payment, kind, at):
+        return request("razorpay", {"event": f"payment.{kind}", "created_at": at, "payload": {
+            "payment": {"entity": {"id": payment, "amount": 1000, "currency": "EUR", "notes": {"order_id": payment}}},
+            "dispute": {"entity": {"id": f"disp_{payment}", "amount": 1000}}}})
+
+    def square(payment, state, at):
+        return request("square", {"event_id": f"{payment}{state}", "type": "dispute.state.updated", "created_at": at, "data": {"object": {"dispute": {
+            "id": f"d_{payment}", "state": state, "amount_money": {"amount": 1000, "currency": "EUR"}, "disputed_payment": {"payment_id": payment}}}}})
+
+    shop.open(extra=source("razorpay") + source("square"))
+    for payment, story in {"won": {"won": 1}, "lost-then-won": {"lost": 1, "won": 2}, "won-then-lost": {"lost": 2, "won": 1}}.items():
+        shop.send(razorpay(payment, "captured", 1790000000))
+        for outcome, at in story.items():
+            shop.send_together([razorpay(payment, f"dispute.{outcome}", 1790000000 + at), square(payment, outcome.upper(), 1790000000 + at)])
+    same(shop.sql("SELECT source, payment_id FROM paidonce.attention WHERE reason = 'review' ORDER BY 1").split(),
+         ["razorpay|lost-then-won", "square|lost-then-won"], "items")
+
+
+def test_paystack_refund_without_an_id_that_comes_again_is_shown_if_it_may_be_a_second(shop):
+    shop.open(extra=source("paystack"))
+    for order, amount, name in (("twice", 300, None), ("whole", 1000, None), ("named", 300, "r1")):
+        shop.order(order)
+        shop.send(request("paystack", {"event": "charge.success", "data": {"reference": order, "amount": 1000, "currency": "EUR"}}))
+        refunded = request("paystack", {"event": "refund.processed", "data": {
+            "transaction_reference": order, "refund_reference": name, "amount": amount, "currency": "EUR"}})
+        same((shop.send(refunded), shop.count("attention", f"payment_id = '{order}'"), shop.send(refunded)), ("applied", 0, "duplicate"), order)
+    same((shop.net(), shop.sql("SELECT reason, payment_id FROM paidonce.attention")), (14, "same_money_unclear|twice"), "money and items")
+    shop.cli("audit")
+
+
+def test_shopify_deposit_is_booked_and_the_tax_is_no_sale(shop):
+    shop.open(extra=source("shopify")).order("o1", "12")
+    for n, (status, owed, net, items) in enumerate((("partially_paid", "7.00", 5, ["amount_mismatch"]), ("paid", "0.00", 12, []))):
+        shop.send(request("shopify", {"id": 1, "name": "o1", "financial_status": status, "total_price": "12.00", "total_outstanding": owed,
+                                      "total_tax": "2.00", "currency": "EUR", "updated_at": f"2026-03-0{n + 1}T10:00:00Z", "refunds": []}))
+        same((shop.net(), reasons(shop), shop.fulfilments("o1")), (net, items, n), status)
+    same(_accounts(shop), {"assets:providers:shopify": "12.00", "liabilities:tax": "-2.00", "income:sales": "-10.00"}, "the journal")
+
+
+def test_renewals_at_providers_that_are_not_followed_as_subscriptions_alarm_nobody(shop):
+    def paypal(name):
+        return {"id": name, "event_type": "PAYMENT.SALE.COMPLETED", "resource": {
+            "id": name, "custom": "o1", "billing_agreement_id": "I-1", "amount": {"total": "10.00", "currency": "EUR"}}}
+
+    def cloudpayments(name):
+        return {"TransactionId": name, "InvoiceId": "o2", "Amount": 10, "Currency": "EUR", "Status": "Completed", "GatewayName": "x", "SubscriptionId": "sc_1"}
+
+    def mercado_pago(name):
+        return {"id": name, "type": "payment", "payment": {"id": name, "status": "approved", "external_reference": "o3", "transaction_amount": 10,
+                                                           "currency_id": "EUR", "metadata": {"preapproval_id": "a1"}}}
+
+    makers = {"paypal": paypal, "cloudpayments": cloudpayments, "mercado-pago": mercado_pago}
+    for name in makers:  # each file with a plain signature, and without its notices
+        text = re.sub(r"(?m)^\[(signature|notice ).*\n(.+\n)*", "", shop.cli("providers", name))
+        (shop.dir / f"{name}.ini").write_text(text + "\n[signature]\nscheme = hmac\nheader = X-Signature\n")
+    shop.open(extra="".join(source(name).replace(f"= {name}", f"= {name}.ini") for name in makers))
+    for n, (name, make) in enumerate(makers.items(), 1):
+        shop.order(f"o{n}")
+        for payment in ("1", "2"):
+            sent = request("lemon-squeezy", make(payment))
+            same(shop.request(name, sent.body, sent.headers())[0], 200, name)
+        same((shop.state(f"o{n}"), shop.net(), reasons(shop)), ("paid", 20 * n, []), name)
 
 
 def test_adyen_cancel_or_refund_takes_what_it_states(shop):

@@ -70,6 +70,8 @@ def test_mollie_signed_and_classic_are_the_same_money(shop):
     with api("mollie") as server:
         shop.open(extra=server.section).order("o1")
         shop.order("o2")
+        shop.order("o3")
+        server.objects |= {"/v2/payment-links/pl_1/payments": {"_embedded": {"payments": [{"id": "tr_3"}]}}, "/v2/payments/tr_3": mollie_payment("tr_3", "o3")}
         paid = {"id": "tr_1", "mode": "live", "amount": money("10.00"), "metadata": {"order_id": "o1"}, "description": "a&id=tr_other&b"}
         refund = {"id": "re_1", "paymentId": "tr_1", "amount": money("4.00"), "status": "refunded", "metadata": {"order_id": "other"}}
         same([decide(shop, request) for request in (
@@ -82,6 +84,7 @@ def test_mollie_signed_and_classic_are_the_same_money(shop):
         same(_books(shop, "o1"), ("paid", 1, [("payment", 10), ("refund", -4), ("chargeback", -6)]), "o1")
         _tell(shop, server, event("payment.paid", entityId="tr_2"), "/v2/payments/tr_2", mollie_payment("tr_2", "o2"))
         same(_books(shop, "o2"), ("paid", 1, [("payment", 10)]), "after a simple payload")
+        same(_books(shop, "o3"), ("paid", 1, [("payment", 10)]), "the payment of the link")
         _ends_well(shop, server, ["review"])
 
 

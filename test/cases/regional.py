@@ -88,6 +88,10 @@ def test_nowpayments(shop):
         shop.send(request)
     same((shop.state("3"), shop.net(), shop.count("attention", "reason = 'review'")), ("pending", 0, 2), "a part, and a further deposit")
 
+    for payment, status, arrived in (("710", "finished", 0.0001), ("711", "finished", 0), ("712", "expired", 0.0005)):
+        shop.send(ipn(payment, "3", status, actually_paid=arrived))
+        same((shop.state("3"), shop.net(), shop.count("attention", f"payment_id = '{payment}'")), ("pending", 0, 1), f"{status} with {arrived}")
+
     genuine = ipn("705", "3", "finished")
     respelled = [replace(genuine, body=genuine.body.replace(b"705", number)) for number in (b"705.0", b"705", b"7.05e2", b"705.00000000000000001")]
     same((list(map(shop.send, respelled)), shop.net()), (["applied"] + ["duplicate"] * 3, 10), "an id that is signed alike in many spellings")

@@ -174,6 +174,26 @@ static bool ask_provider(const struct invocation *call, struct json_object *answ
     return true;
 }
 
+static bool signs_url(const struct provider *provider) {
+    for (size_t i = 0; i < provider->schemes.count; i++)
+        if (scheme_signs_url(&provider->schemes.items[i]))
+            return true;
+    return false;
+}
+
+static bool ask_api_url(const struct invocation *call, const struct provider *provider,
+                        struct json_object *answers, struct error *err) {
+    bool is_needed =
+        json_member_text(answers, "api_key") != NULL && text_equal(provider->api.url, API_OWN_URL);
+    const char *url = interview_ask(
+        call, "api-url", is_needed ? "The address of your server or store there" : NULL, NULL);
+    json_add_text(answers, "api_url", url);
+    return url != NULL || !is_needed ||
+           FAIL(err, CAUSE_USAGE,
+                "the API of %s is at your own server or store; give its address with --api-url",
+                provider->name);
+}
+
 static bool ask_source(const struct invocation *call, struct json_object *answers,
                        struct error *err) {
     const struct embedded_file *file = provider_builtin(json_member_text(answers, "provider"));
@@ -186,8 +206,14 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
                     "docs/watchdog.md says",
                     file->name);
     const char *source = command_flag(call, "source") ? command_flag(call, "source") : file->name;
-    const char *base = ask_if_live(
-        call, answers, "url", "The public URL of the responder, as https://shop.example/hooks");
+    const char *asked = "The public URL of the responder, as https://shop.example/hooks";
+    const char *base = signs_url(&provider) ? interview_ask(call, "url", asked, NULL)
+                                            : ask_if_live(call, answers, "url", asked);
+    if (base == NULL && signs_url(&provider))
+        return FAIL(err, CAUSE_USAGE,
+                    "%s signs the URL that it posts to; give it, as in --url "
+                    "https://shop.example/hooks",
+                    file->name);
     json_add_text(answers, "source", source);
     json_add_text(answers, "setup", provider.setup);
     if (base != NULL)
@@ -198,7 +224,7 @@ static bool ask_source(const struct invocation *call, struct json_object *answer
         json_add_text(answers, "order_field", json_member_text(answers, "plugin_order_field"));
 
     list_events(call, &provider, answers);
-    return ask_keys(call, &provider, answers, err);
+    return ask_keys(call, &provider, answers, err) && ask_api_url(call, &provider, answers, err);
 }
 
 static bool ask_handler(const struct invocation *call, struct json_object *answers,
@@ -296,6 +322,7 @@ static const struct flag flags[] = {
     {"source", "NAME", "the last segment of its URL (default: the provider's name)"},
     {"secret-file", "FILE", "that holds the webhook's secret; - is standard input"},
     {"api-key-file", "FILE", "likewise, the key of the provider's API"},
+    {"api-url", "URL", "of that API, if it is at your own server or store"},
     {"url", "URL", "where the responder is served, such as https://shop.example/hooks"},
     {"exec", "COMMAND", "that fulfils a paid order"},
     {"alert-mail", "ADDRESS", "to which alerts are mailed"},

@@ -114,6 +114,14 @@ CREATE OR REPLACE FUNCTION paidonce.reconcile_known_order(p_source text) RETURNS
     ORDER BY e.received_at DESC LIMIT 1
 $$;
 
+-- The bodies of a scope's latest webhooks, which name the stores that are this shop's.
+CREATE OR REPLACE FUNCTION paidonce.reconcile_latest_bodies(p_scope text) RETURNS TABLE (body bytea)
+LANGUAGE sql STABLE AS $$
+    SELECT body FROM paidonce.event_log
+    WHERE scope = p_scope AND via IN ('webhook', 'spool') AND octet_length(body) <= 16384
+    ORDER BY received_at DESC LIMIT 500
+$$;
+
 -- The seconds for which a source's API must still be left alone; NULL if it may be asked.
 CREATE OR REPLACE FUNCTION paidonce.api_pause_left(p_source text) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT ceil(extract(epoch FROM paused_until - now()))::bigint FROM paidonce.reconciliations

@@ -20,6 +20,15 @@ BEGIN
     PERFORM paidonce.attention_sync(payment, '{dispute,chargeback}', v_reasons);
 END $$;
 
+-- Whether the event's dispute has an earlier chargeback that still stands.
+CREATE OR REPLACE FUNCTION paidonce.dispute_was_lost_before(event paidonce.event, payment paidonce.payments)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT paidonce.payment_charged_back(payment) > 0 AND EXISTS (
+        SELECT FROM paidonce.payment_facts
+        WHERE payment_id = payment.payment_id AND scope = payment.scope AND kind = 'chargeback'
+          AND event.item_id IN (item_id, reported_id) AND (occurred_at > event.occurred_at) IS NOT TRUE)
+$$;
+
 -- Whether a job of the topic would reach a handler. None is made while paidonce only watches.
 CREATE OR REPLACE FUNCTION paidonce.topic_is_taken(p_topic text) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT paidonce.topic_is_handled(p_topic) AND NOT paidonce.watch_only()

@@ -26,7 +26,9 @@ DECLARE
         ELSE paidonce.payment_apply(event, payment) END;
 BEGIN
     IF event.verdict IS NOT NULL OR 'review' = ANY (event.facts) OR event.forward IS NOT NULL THEN
-        PERFORM paidonce.attention_raise(event, paidonce.event_reason(event), event.note);
+        PERFORM paidonce.attention_raise(event, paidonce.event_reason(event), event.note)
+        WHERE NOT event.facts @> '{dispute_closed,review}' OR event.verdict IS NOT NULL OR
+              paidonce.dispute_was_lost_before(event, payment);
         PERFORM paidonce.job_emit('event.' || event.event_type, event.scope, event.event_id, '', event.reference, event,
                                   p_body => event.forward) WHERE event.forward IS NOT NULL;
     END IF;
