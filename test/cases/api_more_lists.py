@@ -1,8 +1,9 @@
-"""The lists of CloudPayments, Lemon Squeezy, Flutterwave, Xendit and Shopify, from a stand-in for the API to the ledger."""
+"""The lists of BTCPay, Checkout.com, CloudPayments, Lemon Squeezy, Flutterwave, Xendit and Shopify, from a stand-in for the API to the ledger."""
 import json
 import re
 
 import notices
+import signers
 from api_steps import account, reconciled
 from apis import DAY, ago, iso, numbered
 from export_steps import net_by_payment
@@ -20,6 +21,28 @@ def made_good(shop, provider, ledger, paid):
     events = shop.count("events")
     assert "Differences: 0." in reconciled(shop, provider, "--apply")
     same(shop.count("events"), events, "events after a second run")
+
+
+def test_checkout_com(shop):
+    actions = {"1": (("Capture", 600, True), ("Capture", 400, True), ("Authorization", 1000, True)), "2": (("Capture", 1000, True), ("Refund", 1000, True)),
+               "3": (("Capture", 1000, False), ("Authorization", 1000, True))}
+
+    def api(call):
+        if call.path == "/payments":
+            name = call.query["reference"][1:]
+            return (200, {"data": [{"id": name, "reference": f"o{name}", "currency": "EUR", "approved": True}]}) if name in actions else 404
+        name = call.path.split("/")[2]
+        return 200, [{"id": f"act_{name}{n}", "type": kind, "amount": amount, "approved": approved, "processed_on": iso(AT)}
+                     for n, (kind, amount, approved) in enumerate(actions[name])]
+
+    with account(shop, "checkout-com", api):
+        shop.sql("DELETE FROM orders WHERE id NOT IN ('o1', 'o2', 'o3', 'o4')")
+        shop.config.write_text(re.sub("(?m)^secret = .*(?=\napi_key)", f"secret = {signers.SECRET}", shop.config.read_text()))
+        shop.restart_workers()
+        made_good(shop, "checkout-com", {"1": 10, "2": 0}, ["o1"])
+        shop.send(signers.checkout_com({"id": "evt_1", "type": "payment_captured", "data": {
+            "id": "1", "action_id": "act_10", "reference": "o1", "amount": 600, "currency": "EUR"}}))
+    same((shop.net(), reasons(shop)), (10, []), "after the late webhook")
 
 
 def test_cloudpayments(shop):
