@@ -147,6 +147,7 @@ def test_flutterwave_v4_payment_and_its_refund_count_once_beside_the_lists_of_v3
         listed(8, "o8")
         listed(9, "o8")
     same((shop.net(), reasons(shop)), (35, ["already_paid"]), "two payments of v3 with one tx_ref")
+    assert "Would change: 0;" in shop.cli("reprocess", "--recheck")
     shop.cli("audit")
 
 

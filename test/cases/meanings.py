@@ -103,6 +103,7 @@ def test_dispute_that_is_won_after_it_was_lost_is_shown(shop):
             shop.send_together([razorpay(payment, f"dispute.{outcome}", 1790000000 + at), square(payment, outcome.upper(), 1790000000 + at)])
     same(shop.sql("SELECT source, payment_id FROM paidonce.attention WHERE reason = 'review' ORDER BY 1").split(),
          ["razorpay|lost-then-won", "square|lost-then-won"], "items")
+    assert "Would change: 0;" in shop.cli("reprocess", "--recheck")
 
 
 def test_paystack_refund_without_an_id_that_comes_again_is_shown_if_it_may_be_a_second(shop):
@@ -149,6 +150,7 @@ def test_renewals_at_providers_that_are_not_followed_as_subscriptions_alarm_nobo
             sent = request("lemon-squeezy", make(payment))
             same(shop.request(name, sent.body, sent.headers())[0], 200, name)
         same((shop.state(f"o{n}"), shop.net(), reasons(shop)), ("paid", 20 * n, []), name)
+    assert "Would change: 0;" in shop.cli("reprocess", "--recheck")
 
 
 def test_adyen_cancel_or_refund_takes_what_it_states(shop):
