@@ -14,7 +14,7 @@ def record(shop, events):
     with open(shop.postgres.dir / "log", encoding="utf-8") as log:
         log.read()
         decisions = {shop.send(event) for event in events}
-        assert decisions == {"applied"}, decisions
+        assert "applied" in decisions and "duplicate" not in decisions, decisions
         return log.read()
 
 

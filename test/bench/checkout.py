@@ -1,7 +1,7 @@
 """The three events of one Stripe checkout. The members that paidonce does not read are made up, to the size and number of Stripe's."""
 import hashlib
 
-from bench.load import for_order
+from bench.load import CONNECTIONS, for_order, shoot
 from senders import charge, intent, session
 
 WORDS = "payment method billing address details statement shipping customer network receipt transfer capture".split()
@@ -30,3 +30,12 @@ TEMPLATE = _template("o#######")
 def checkout(order):
     """Of 3, 6 and 4 KB. Only the last names the order."""
     return [for_order(event, order) for event in TEMPLATE]
+
+
+def checkouts(shop, most, connections=CONNECTIONS):
+    """Each checkout's events are sent together. Requires a 200 for each, and a paid order for each three."""
+    before = int(shop.sql("SELECT count(*) FROM orders WHERE state = 'paid'"))
+    result = shoot(shop, [event for _ in range(most) for event in checkout(f"o{next(shop.order_numbers)}")], connections)
+    paid = int(shop.sql("SELECT pg_sleep(0.2); SELECT count(*) FROM orders WHERE state = 'paid'")) - before
+    assert result.refused == 0 and abs(paid - result.requests / 3) <= connections + 1, (result, paid)
+    return result

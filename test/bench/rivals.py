@@ -10,10 +10,12 @@ from bench.stage import HERE
 from rig import ENV, free_port, listening, tool, wait_until
 from senders import SECRETS, qvard
 
+KEYS = {source.upper(): secret for source, secret in SECRETS.items()}
+
 
 def _prepare(shop):
     shop.sql((HERE / "baselines/schema.sql").read_text())
-    shop.env.update(SECRETS, DATABASE=shop.postgres.url(shop.database), PYTHONDONTWRITEBYTECODE="1",
+    shop.env.update(KEYS, DATABASE=shop.postgres.url(shop.database), PYTHONDONTWRITEBYTECODE="1",
                     DSN=f"pgsql:host={shop.postgres.dir};dbname={shop.database};user=shop")
 
 
@@ -35,10 +37,25 @@ def php(shop):
                           f'fastcgi.server = (".php" => (("socket" => "{shop.dir}/pool")))')
 
 
+def php_cgi(shop):
+    """The same handler as a process for each request, with no php.ini and no extension but PDO's."""
+    _prepare(shop)
+    (shop.dir / "php.ini").write_text("extension = pdo\nextension = pdo_pgsql\n")
+    shop.env.update(PHPRC=str(shop.dir), PHP_INI_SCAN_DIR="")
+    as_cgi(shop, HERE / "baselines/handler.php", tool("php-cgi"), [*KEYS, "DSN", "PHPRC", "PHP_INI_SCAN_DIR"])
+
+
+def as_cgi(shop, script, interpreter="", variables=("PAIDONCE_CONFIG",)):
+    """Every URL leads to the script, which gets those of the shop's variables."""
+    passed = ", ".join(f'"{name}" => "{shop.env[name]}"' for name in variables)
+    behind_lighttpd(shop, f'server.document-root = "{script.parent}"\nurl.rewrite-once = ("" => "/{script.name}")\n'
+                          f'cgi.assign = ("{script.suffix}" => "{interpreter}")\nsetenv.add-environment = ({passed})')
+
+
 def behind_lighttpd(shop, settings):
     shop.port = free_port()
-    (shop.dir / "lighttpd.conf").write_text(f'server.modules = ("mod_rewrite", "mod_fastcgi", "mod_cgi")\nserver.bind = "127.0.0.1"\n'
-                                            f'server.port = {shop.port}\nserver.upload-dirs = ("{shop.dir}")\n{settings}\n')
+    (shop.dir / "lighttpd.conf").write_text(f'server.modules = ("mod_rewrite", "mod_setenv", "mod_fastcgi", "mod_cgi")\n'
+                                            f'server.bind = "127.0.0.1"\nserver.port = {shop.port}\nserver.upload-dirs = ("{shop.dir}")\n{settings}\n')
     shop.spawn(tool("lighttpd"), "-D", "-f", shop.dir / "lighttpd.conf")
     wait_until(lambda: listening(shop.port), "lighttpd")
 

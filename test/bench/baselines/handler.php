@@ -8,7 +8,7 @@ if ($source === 'stripe') {
 } else {
     $signature = $_SERVER['HTTP_X_QVARD_SIGNATURE'];
 }
-if (!hash_equals(hash_hmac('sha256', $signed, getenv($source)), $signature)) {
+if (!hash_equals(hash_hmac('sha256', $signed, getenv(strtoupper($source))), $signature)) {
     http_response_code(400);
     exit;
 }

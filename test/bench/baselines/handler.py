@@ -22,7 +22,7 @@ async def receive(source: str, request: Request):
         signed, signature = items["t"].encode() + b"." + body, items["v1"]
     else:
         signed, signature = body, request.headers["x-qvard-signature"]
-    if not hmac.compare_digest(hmac.digest(os.environ[source].encode(), signed, "sha256").hex(), signature):
+    if not hmac.compare_digest(hmac.digest(os.environ[source.upper()].encode(), signed, "sha256").hex(), signature):
         return Response(status_code=400)
     event = json.loads(body)
     order = event["data"]["object"].get("client_reference_id") if source == "stripe" else event["id"]

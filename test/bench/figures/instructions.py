@@ -2,6 +2,7 @@
 import os
 
 from bench import callgrind
+from bench.checkout import checkout
 from bench.mappings import ON_PAID, PLAIN, SET_PAID
 from bench.stage import say
 from rig import BUILD
@@ -17,7 +18,8 @@ ROWS = {
     "set_paid": ("the same with set_paid", SET_PAID, QVARD_PAYMENTS, []),
     "on_paid": ("the same with on_paid", ON_PAID, QVARD_PAYMENTS, []),
     "stripe": ("a Stripe payment, which states its amount", PLAIN, STRIPE_PAYMENTS, []),
-    "refund": ("a partial refund of that", PLAIN, [refund(f"pi_{order}", "a", 300) for order in ORDERS], STRIPE_PAYMENTS),
+    "checkout": ("a Stripe checkout, of three events", PLAIN, [event for order in ORDERS for event in checkout(order)], []),
+    "refund": ("a partial refund of a Stripe payment", PLAIN, [refund(f"pi_{order}", "a", 300) for order in ORDERS], STRIPE_PAYMENTS),
 }
 BOOKS = "SELECT count(*), sum(amount), (SELECT count(*) FROM orders WHERE state = 'paid') FROM paidonce.ledger"
 
@@ -32,7 +34,8 @@ def profile_of(stage, mapping, events, earlier):
     postgres.stop()
     postgres.start("-c log_statement=all -c autovacuum=off")
     copy = postgres.new_database(shop.database)
-    warm_up, counted = callgrind.record(shop, events[:WARM_UP]), callgrind.record(shop, events[WARM_UP:])
+    first = len(events) * WARM_UP // len(ORDERS)
+    warm_up, counted = callgrind.record(shop, events[:first]), callgrind.record(shop, events[first:])
     postgres.stop()
     profile = callgrind.replay(postgres, copy, warm_up, counted)
     postgres.start()
