@@ -86,6 +86,8 @@ bool text_to_count(struct span text, int64_t *count) {
 bool text_is_utf8(struct span text) {
     if (text.size > INT_MAX || memchr(text.data, '\0', text.size) != NULL)
         return false;
+    while (text.size > 1 && (unsigned char)*text.data < 0x80) /* OpenSSL is slow at these */
+        text = (struct span){text.data + 1, text.size - 1};
     /* Given nowhere to copy to, this only validates. */
     if (ASN1_mbstring_copy(NULL, (const unsigned char *)text.data, (int)text.size, MBSTRING_UTF8,
                            B_ASN1_UTF8STRING) > 0)

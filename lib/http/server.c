@@ -79,4 +79,5 @@ void server_run(void (*answer)(void *user, struct exchange *exchange), void *use
     /* The one request ends within seconds anyway. */
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     answer(user, &(struct exchange){.variables = environ, .began_us = clock_us()});
+    close(STDOUT_FILENO); /* so that the answer does not wait for the process to end */
 }

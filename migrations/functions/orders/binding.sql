@@ -122,11 +122,11 @@ BEGIN
             UPDATE %1$s o SET %2$s WHERE %3$s = once.id AND %4$s AND %5$s
             AND (%6$s = once.amount) IS NOT FALSE AND (%7$s = once.currency) IS NOT FALSE
             AND NOT paidonce.order_is_unpriced(%6$s, %7$s)
-            AND (NOT %8$s OR num_nulls(once.amount, once.currency) = 0)
+            AND (num_nulls(once.amount, once.currency) = 0 OR NOT %8$s)
             -- OFFSET keeps this a probe of the index. As a join it may be planned to read every payment.
             AND NOT EXISTS (SELECT FROM paidonce.payments q WHERE q.order_id = %3$s::text COLLATE "C" OFFSET 0)
-            RETURNING %3$s::text, %5$s, CASE WHEN %8$s AND %6$s <> once.amount THEN once.amount ELSE %6$s END,
-                      CASE WHEN %8$s THEN once.currency ELSE %7$s END
+            RETURNING %3$s::text, %5$s, CASE WHEN %6$s <> once.amount THEN once.amount ELSE %6$s END,
+                      coalesce(once.currency, %7$s)
             INTO once.result.id, once.result.is_payable, once.result.amount, once.result.currency;$$,
             s.table_name, v_assignments, s.id, s.admitted, s.payable, s.amount, s.currency, v_may_move)
         || paidonce.order_verify(p_mapping)
