@@ -26,6 +26,7 @@ def test_every_promise_holds(shop):
     same(violations, [], "violations")
     assert counts["orders paid in parts"] > 30 and counts["subscriptions"] > 10, counts
     assert counts["requests answered 503"] and counts["connections cut between commit and answer"] and counts["requests abandoned"], counts
+    assert counts["orders held for a chargeback"] and counts["orders watched that disagree"] and counts["spends"] > counts["spends granted"] > 50, counts
     assert counts["healthy orders shipped meanwhile"] > 50 and counts["notices answered 200"] > 100, counts
 
 

@@ -60,9 +60,10 @@ class Faults:
             self.kill_responder()
         self.counts["freezes of PostgreSQL"] += 1
 
-    def plan(self, kills):
-        """Every ten kills hold each kind."""
-        deck = [self.kill_responder] * 5 + [self.kill_poller] * 2 + [self.kill_postgres] + [self.kill_responder_while_postgres_is_frozen] * 2
+    def plan(self, kills, other):
+        """Every ten kills hold each kind. Two of them strike the other installation."""
+        deck = ([self.kill_responder] * 3 + [self.kill_poller] * 2 + [self.kill_postgres] + [self.kill_responder_while_postgres_is_frozen] * 2 +
+                [other.kill_responder, other.kill_poller])
         return [fault for _ in range(kills // 10 + 1) for fault in self.dice.sample(deck, 10)][:kills]
 
     def hurry(self, table, change, condition="true"):
@@ -84,6 +85,6 @@ class Faults:
             time.sleep(0.3)
             return not list((self.shop.dir / "spool").glob("*.request")) and not self.shop.sql(
                 "SELECT 1 FROM paidonce.outbox_runs WHERE state = 'pending' UNION SELECT 1 FROM paidonce.payments_refused()"
-                " UNION SELECT 1 FROM paidonce.notices")
+                " UNION SELECT 1 FROM paidonce.notices UNION SELECT 1 FROM paidonce.watch_queue")
         wait_until(is_quiet, "the spool and the outbox to empty", 300)
         self.relay.close()

@@ -1,7 +1,7 @@
 # make torture
 
-EVENTS ?= 100000
-KILLS ?= 500
+EVENTS ?= 200000
+KILLS ?= 1000
 SEED ?= 1
 
 .PHONY: torture

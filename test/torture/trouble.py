@@ -21,7 +21,7 @@ class Trouble:
     def for_some(self, errands, violations):
         """While these are sent, three of their orders refuse, three are locked, and a handler hangs. Before that ends, the
         other orders must have been shipped, or else a violation is added."""
-        orders = sorted({errand.order for errand in errands if errand.is_enough} - {None})
+        orders = sorted({errand.order for errand in errands if errand.is_enough and not errand.dispute} - {None})
         self.dice.shuffle(orders)
         refusing, locked, healthy = orders[:3], orders[3:6], orders[6:]
         self.shop.sql("".join(f"INSERT INTO refused VALUES ('{order}', '{self.dice.choice(['P0001', '08001', '23505', '40001'])}');" for order in refusing))
