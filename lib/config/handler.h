@@ -7,6 +7,9 @@
 
 enum { HANDLER_MAX_TIMEOUT_S = 24 * 3600, OUTBOX_MAX_CONCURRENCY = 256 };
 
+/* Where `paidonce mail`, the handler that ships with paidonce, looks for it. */
+#define HANDLER_SENDMAIL "/usr/sbin/sendmail"
+
 enum handler_kind { HANDLER_EXEC, HANDLER_URL, HANDLER_SQL };
 
 struct handler {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { FOLDERS_SEARCHED = 4 };
-static const char system_config[] = "/etc/paidonce/paidonce.ini";
+static const char system_config[] = "/etc/paidonce/paidonce.ini", local_config[] = "paidonce.ini";
 
 static const char *beside_program(struct arena *arena, const char *program) {
     char absolute[PATH_MAX];
@@ -27,6 +27,12 @@ static const char *beside_program(struct arena *arena, const char *program) {
     return NULL;
 }
 
+/* Another user's file is passed over, since a configuration names programs to run. */
+static bool is_own_file(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
 const char *config_locate(struct arena *arena, const char *given, const char *program,
                           struct error *err) {
     const char *path = given ? given : getenv("PAIDONCE_CONFIG");
@@ -34,10 +40,13 @@ const char *config_locate(struct arena *arena, const char *given, const char *pr
         path = beside_program(arena, program);
     if (path == NULL && access(system_config, F_OK) == 0)
         path = system_config;
+    if (path == NULL && is_own_file(local_config))
+        path = local_config;
     if (path == NULL)
         error_set(err, CAUSE_CONFIG,
-                  "found no paidonce.ini beside the program, in the three folders above it, or in "
-                  "/etc/paidonce; write one with `paidonce init`, or name it with PAIDONCE_CONFIG");
+                  "found no paidonce.ini beside the program, in the three folders above it, in "
+                  "/etc/paidonce, or of your own in the current folder; write one with `paidonce "
+                  "init`, or name it with PAIDONCE_CONFIG");
     return path;
 }
 

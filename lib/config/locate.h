@@ -7,7 +7,8 @@
 
 /* The first of: `given` (may be NULL); $PAIDONCE_CONFIG; paidonce.ini in the folder of `program`
  * (argv[0]) or the three above, skipping those that anyone can write to;
- * /etc/paidonce/paidonce.ini. NULL, with CAUSE_CONFIG, if there is none. */
+ * /etc/paidonce/paidonce.ini; the user's own paidonce.ini in the current folder. NULL, with
+ * CAUSE_CONFIG, if there is none. */
 const char *config_locate(struct arena *arena, const char *given, const char *program,
                           struct error *err);
 

@@ -118,6 +118,20 @@ static void check_notices(const struct source *source, struct findings *findings
                      is_private(url) ? "" : ", without TLS");
 }
 
+/* What `paidonce mail` hands its mail to; NULL for any other command. */
+static const char *sendmail_of(struct words argv) {
+    const char *slash = strrchr(argv.items[0], '/');
+    if (!text_equal(slash, "/paidonce") || argv.count < 2 || !text_equal(argv.items[1], "mail"))
+        return NULL;
+    for (size_t i = 2; i < argv.count; i++) {
+        if (text_after(argv.items[i], "--sendmail=") != NULL)
+            return text_after(argv.items[i], "--sendmail=");
+        if (text_equal(argv.items[i - 1], "--sendmail"))
+            return argv.items[i];
+    }
+    return HANDLER_SENDMAIL;
+}
+
 static void check_handler(const struct handler *handler, struct findings *findings) {
     struct stat status;
     if (handler->kind == HANDLER_URL) {
@@ -125,7 +139,7 @@ static void check_handler(const struct handler *handler, struct findings *findin
                      "use an https:// URL", "%s calls a URL%s", handler->name,
                      is_private(handler->url) ? "" : " without TLS");
     } else if (handler->kind == HANDLER_EXEC) {
-        const char *path = handler->argv.items[0];
+        const char *path = handler->argv.items[0], *sendmail = sendmail_of(handler->argv);
         if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
             findings_add(findings, LEVEL_FAILURE, "handler",
                          "correct the path, or run chmod +x on it", "%s cannot run %s",
@@ -133,6 +147,10 @@ static void check_handler(const struct handler *handler, struct findings *findin
         else if (status.st_mode & S_IWOTH)
             findings_add(findings, LEVEL_FAILURE, "handler", "run chmod o-w on it",
                          "anyone can change %s", path);
+        else if (sendmail != NULL && access(sendmail, X_OK) != 0)
+            findings_add(findings, LEVEL_FAILURE, "handler",
+                         "install a mail server or msmtp-mta, or name yours with --sendmail",
+                         "%s cannot send mail, since there is no %s", handler->name, sendmail);
         else
             findings_add(findings, LEVEL_OK, "handler", NULL, "%s can run %s", handler->name, path);
     }

@@ -15,8 +15,8 @@ BEGIN
     RETURN QUERY EXECUTE format($$
         SELECT DISTINCT ON (NOT is_payable, is_paid, state COLLATE "C") id COLLATE "default", state COLLATE "default",
                round(amount, least(scale(amount), paidonce.currency_decimals(currency))), currency COLLATE "default",
-               CASE WHEN is_payable THEN 'would pay it' WHEN is_paid THEN 'would be flagged: it is paid'
-                    ELSE 'would be flagged: it is not payable' END
+               CASE WHEN is_payable THEN 'would pay it' WHEN is_paid THEN 'would ask you: it is paid'
+                    ELSE 'would ask you: it is not payable' END
         FROM (SELECT %s FROM %s o, (SELECT NULL::text AS p_currency) _ WHERE %s LIMIT 200)
              sample (id, state, is_payable, is_paid, is_refunded, amount, currency)
         ORDER BY NOT is_payable, is_paid, state COLLATE "C" LIMIT 8$$, s.columns, s.table_name, s.admitted);

@@ -62,6 +62,9 @@ def test_alert_is_mailed(shop):
     head, _, text = (shop.dir / "mail").read_text().partition("\n\n")
     assert head.startswith("-i -- owner@shop.example\nTo: owner@shop.example\nSubject: paidonce: attention started\n") and "Bcc" not in head
     assert "unknown_order" in text and "\nBcc" not in text
+    shop.cli("check")
+    sendmail.unlink()
+    assert "cannot send mail" in shop.cli("check", expect=1)
     shop.cli("mail", "--sendmail", "/bin/false", "owner@shop.example", stdin=b'{"topic": "alert"}', expect=1)
 
 

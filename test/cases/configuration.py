@@ -93,6 +93,19 @@ def test_it_is_found_above_the_program_except_in_an_open_folder(shop):
     shop.cli("--config", shop.config, "migrate", "--print")
 
 
+def test_it_is_found_in_the_current_folder_unless_it_is_another_users(shop):
+    shop.configure(SOURCE)
+    del shop.env["PAIDONCE_CONFIG"]
+
+    def status():
+        return subprocess.run([BUILD / "paidonce", "migrate", "--print"], env=shop.env, capture_output=True, cwd=shop.dir).returncode
+    same(status(), 0, "with one's own")
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
+    shutil.chown(shop.config, "nobody")
+    same(status(), 2, "with another's")
+
+
 def test_every_command_explains_itself(shop):
     commands = re.findall(r"^  (\w+) {2,}[A-Z]", shop.cli("--help"), re.M)
     same(sorted(commands), sorted(path.stem for path in (ROOT / "lib/cli/commands").glob("*.c")), "commands, as the manual and the completion find them")

@@ -127,8 +127,8 @@ def test_init_reads_timestamps_and_shows_real_rows(shop):
         INSERT INTO purchases VALUES (1, 500, 'jpy', NULL, NULL, NULL), (2, 1, 'eur', now(), NULL, NULL), (3, 1, 'eur', NULL, now(), NULL),
                                      (0, 1, 'eur', NULL, NULL, now())""")
     same(re.findall(r"^(\d) +(\w+) +([\d.]+) +\w+ +(.*?) *$", told, re.M),
-         [("1", "pending", "500", "would pay it"), ("3", "closed", "0.01", "would be flagged: it is not payable"),
-          ("2", "paid", "0.01", "would be flagged: it is paid")], told)
+         [("1", "pending", "500", "would pay it"), ("3", "closed", "0.01", "would ask you: it is not payable"),
+          ("2", "paid", "0.01", "would ask you: it is paid")], told)
     same(shop.sql("SELECT count(*) FROM pg_proc WHERE proname LIKE 'orders%'"), "0", "functions left behind")
     shop.cli("migrate")
     shop.send(intent("pi_1", "1", 500, currency="jpy"))

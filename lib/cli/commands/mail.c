@@ -46,7 +46,7 @@ static bool run(struct invocation *call, struct error *err) {
         return FAIL(err, CAUSE_USAGE, "--sendmail takes an absolute path");
     struct buffer message = {0};
     bool ok = write_message(to, &message, err) &&
-              hand_over(sendmail ? sendmail : "/usr/sbin/sendmail", to, buffer_span(&message), err);
+              hand_over(sendmail ? sendmail : HANDLER_SENDMAIL, to, buffer_span(&message), err);
     buffer_free(&message);
     return ok;
 }
@@ -58,8 +58,7 @@ const struct command command_mail = {
               .most = 1,
               .summary = "Mail an alert: a handler for the topic alert.\n"
                          "It hands the mail to this host's sendmail, and needs no configuration.",
-              .flags =
-                  (const struct flag[]){{"sendmail", "PATH", "if not /usr/sbin/sendmail"}, {0}},
+              .flags = (const struct flag[]){{"sendmail", "PATH", "if not " HANDLER_SENDMAIL}, {0}},
               .examples = "paidonce mail owner@shop.example < alert.json\n"},
     .group = GROUP_SETUP,
     .needs = NEEDS_NOTHING,
