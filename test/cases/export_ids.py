@@ -82,6 +82,15 @@ def test_mollies_export_in_english_and_dutch(shop):
         same(books(shop), ({"tr_a": "50 EUR", "tr_b": "15 USD", "tr_known": "6 EUR"}, "-2.88 EUR", [], "2026-09-14T08:00:00Z"), "the books")
 
 
+def test_paypal_sale_that_has_gone_back_is_booked_only_beside_that_row(shop):
+    open_with(shop, "paypal", serve=False).order("o1")
+    sale = "09/20/2026,10:00:00,PDT,Website Payment,Refunded,EUR,10.00,0,,A,,o1\n"
+    assert "unmatched A" in reconcile(shop, PAYPAL + sale, "--apply", source="paypal", expect=1)
+    same((shop.state("o1"), shop.count("ledger")), ("pending", 0), "without the refund")
+    book(shop, "paypal", PAYPAL + sale + "10/02/2026,10:00:00,PDT,Payment Refund,Completed,EUR,-10.00,0,,R,A,o1\n")
+    same((shop.net(), shop.count("ledger"), shop.count("outbox", "topic = 'order.paid' AND state = 'pending'")), (0, 2, 0), "with it")
+
+
 def test_paypal_sale_is_one_of_a_listed_type(shop):
     open_with(shop, "paypal", serve=False)
     row = "09/20/2026,10:00:00,PDT,{},Completed,USD,10.00,{},,{},,\n".format
