@@ -7,6 +7,7 @@ import re
 import subprocess
 import textwrap
 import time
+from unittest import mock
 
 import pytest
 
@@ -178,13 +179,11 @@ def test_live_mode_refuses_a_test_key(shop, provider, line):
 
 @contextlib.contextmanager
 def _clock_ahead(shop):
+    """By three days, also if the whole run is under a FAKETIME of some seconds."""
     shop.postgres.stop()
-    rig.ENV.update(LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0], FAKETIME="+3d", FAKETIME_DONT_FAKE_MONOTONIC="1")
-    try:
+    with mock.patch.dict(rig.ENV, LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0], FAKETIME=f"+{3 * 86400 + int(rig.ENV.get('FAKETIME', 0))}",
+                         FAKETIME_DONT_FAKE_MONOTONIC="1"):
         shop.postgres.start()
-    finally:
-        for name in ("LD_PRELOAD", "FAKETIME", "FAKETIME_DONT_FAKE_MONOTONIC"):
-            del rig.ENV[name]
     try:
         yield
     finally:
