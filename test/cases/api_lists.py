@@ -4,6 +4,7 @@ from api_steps import account, deliver, reconciled, was_never_to_be_fulfilled
 from apis import KEY, ago, daily_run, iso
 from gateways import source
 from peers import peer
+from export_steps import net_by_payment
 from rig import same
 from scenes import reasons
 
@@ -41,16 +42,16 @@ def outage_is_made_good(shop, provider, api, name=lambda n: f"p{n}"):
 
         api.meanwhile = buyer_pays
         reconciled(shop, provider, "--apply")
-        same(shop.count("ledger", "kind = 'payment' AND order_id ~ '^o(.|..|1..)$'"), 4 + MISSED + bool(api.refund), "payments after one run")
+        same(shop.count("payments", "state = 'paid' AND order_id ~ '^o(.|..|1..)$'"), 4 + MISSED + bool(api.refund), "payments after one run")
         api.meanwhile = lambda call: None
         reconciled(shop, provider, "--apply")
         net += 10 * (6 - len(list(arrivals)))
         same((shop.net(), shop.state("o10"), shop.state("o299")), (net, "paid", "pending"), "the outcome")
         assert not api.refund or was_never_to_be_fulfilled(shop, name(5))
         assert "Differences: 0." in reconciled(shop, provider)
-        rows = shop.count("ledger"), shop.count("outbox")
+        rows = net_by_payment(shop), shop.count("outbox")  # entries may still move to another month
         deliver(shop, provider, lost)
-    same((shop.count("ledger"), shop.count("outbox"), reasons(shop)), (*rows, ["chargeback", "fulfilment_held"] * hasattr(api, "lose_dispute")),
+    same((net_by_payment(shop), shop.count("outbox"), reasons(shop)), (*rows, ["chargeback", "fulfilment_held"] * hasattr(api, "lose_dispute")),
          "after the late webhooks")
     shop.cli("audit")
 

@@ -109,23 +109,23 @@ class Razorpay(Api):
         super().__init__()
         self.orders = []
 
-    def hook(self, kind, **entities):
-        return request("razorpay", {"event": kind, "created_at": ago(0), "payload": {name: {"entity": entities[name]} for name in entities}})
+    def hook(self, kind, at=None, **entities):
+        return request("razorpay", {"event": kind, "created_at": at or ago(0), "payload": {name: {"entity": entities[name]} for name in entities}})
 
     def pay(self, name, order, at, captured=True):
         self.orders.append({"id": f"order_{name}", "status": "paid", "amount": 1000, "amount_paid": 1000, "currency": "EUR", "receipt": order, "notes": []})
         self.payments.append({"id": name, "status": "captured" if captured else "refunded", "captured": captured, "amount": 1000,
                               "currency": "EUR", "order_id": f"order_{name}", "notes": [], "created_at": at})
-        return self.hook("order.paid", payment=self.payments[-1], order=self.orders[-1])
+        return self.hook("order.paid", at, payment=self.payments[-1], order=self.orders[-1])
 
     def refund(self, payment, name, amount, at):
         self.refunds.append({"id": name, "status": "processed", "payment_id": payment, "amount": amount, "currency": "EUR", "created_at": at})
-        return self.hook("refund.processed", refund=self.refunds[-1], payment=one(self.payments, payment))
+        return self.hook("refund.processed", at, refund=self.refunds[-1], payment=one(self.payments, payment))
 
     def lose_dispute(self, payment, at):
         self.disputes.append({"id": "disp_1", "status": "lost", "payment_id": payment, "amount": 1000, "amount_deducted": 1000,
                               "currency": "EUR", "created_at": at - 20 * DAY})
-        return self.hook("payment.dispute.lost", dispute=self.disputes[-1])
+        return self.hook("payment.dispute.lost", at, dispute=self.disputes[-1])
 
     def get(self, path, query):
         rows = {"payments": self.payments, "refunds": self.refunds, "disputes": self.disputes, "orders": self.orders, "settlements": self.payouts}[path[1]]
@@ -382,22 +382,22 @@ class PayPal(Api):
                               "transaction_initiation_date": iso(at)[:19] + "+0000", **members})
         return money
 
-    def hook(self, kind, **resource):
-        event = {"id": f"WH-{next(serial)}", "event_type": kind, "create_time": iso(ago(0)), "resource": resource}
+    def hook(self, kind, at=None, **resource):
+        event = {"id": f"WH-{next(serial)}", "event_type": kind, "create_time": iso(at or ago(0)), "resource": resource}
         return Webhook("paypal", json.dumps(event).encode())
 
     def pay(self, name, order, at):
         money = self.row("T0006", name, 1000, at, custom_field=order, fee_amount={"currency_code": "EUR", "value": "-0.64"})
-        return self.hook("PAYMENT.CAPTURE.COMPLETED", id=name, custom_id=order, amount=money)
+        return self.hook("PAYMENT.CAPTURE.COMPLETED", at, id=name, custom_id=order, amount=money)
 
     def refund(self, payment, name, amount, at):
         self.row("T1107", name, -amount, at, paypal_reference_id=payment)
-        return self.hook("PAYMENT.CAPTURE.REFUNDED", id=name, amount={"currency_code": "EUR", "value": euros(amount)["value"]},
+        return self.hook("PAYMENT.CAPTURE.REFUNDED", at, id=name, amount={"currency_code": "EUR", "value": euros(amount)["value"]},
                          links=[{"rel": "up", "href": f"https://api.paypal.com/v2/payments/captures/{payment}"}])
 
     def lose_dispute(self, payment, at):
         self.row("T1106", "REVERSAL", -1000, at, paypal_reference_id=payment)
-        return self.hook("PAYMENT.SALE.REVERSED", id=payment, amount={"currency": "EUR", "total": "-10.00"})
+        return self.hook("PAYMENT.SALE.REVERSED", at, id=payment, amount={"currency": "EUR", "total": "-10.00"})
 
     def get(self, path, query):
         if path[3:]:
