@@ -139,7 +139,8 @@ def test_function_that_is_slow_fails_late_or_crashes_harms_no_other_job(shop):
                                   WHEN 'o200' THEN PERFORM pg_terminate_backend(pg_backend_pid()); ELSE END CASE;
         END $$""")
     pay(shop, 300)
-    shop.poll()
+    # A backend reports its end before it gives up its locks, so a pass may skip the rest of that batch.
+    wait_until(lambda: shop.poll() or shop.count("outbox", "attempts = 0") == 0, "each job to be tried")
     same(shop.sql("SELECT count(*) FROM parcels"), "297", "parcels")
     same(shop.sql("SELECT order_id, state, attempts FROM paidonce.outbox WHERE state <> 'done' OR attempts <> 1 ORDER BY 1").split(),
          [f"{order}|pending|1" for order in ("o100", "o150", "o200", "o50")], "the others")
