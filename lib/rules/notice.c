@@ -123,7 +123,9 @@ static bool read_id(const struct subject *subject, struct notice *notice, struct
     const char *id;
     if (rule->show.count > 0) {
         notice->lookup = NOTICE_SHOW_LOOKUP;
-        notice->id = expression_id(&rule->show, subject, &id, err) && id ? id : rule->section->name;
+        bool is_named = expression_id(&rule->show, subject, &id, err) && id != NULL &&
+                        match_whole(arena, "[[:alnum:]][[:print:]]{0,99}", id) == 1;
+        notice->id = is_named ? id : rule->section->name;
     }
     if (rule->id.count == 0)
         return true;

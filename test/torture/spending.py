@@ -3,6 +3,7 @@ import json
 from dataclasses import dataclass
 
 import senders
+from rig import wait_until
 from scenes import TOKEN
 
 ACCOUNTS = ("spender0", "spender1", "spender2")
@@ -33,7 +34,8 @@ class Spenders:
 
     def top_up(self, shop):
         for account in ACCOUNTS:
-            shop.send(senders.top_up(account, str(self.credit(account))))
+            top_up = senders.top_up(account, str(self.credit(account)))
+            wait_until(lambda: shop.status(top_up) == 200, "a top-up")
 
     def judge(self, shop, granted):
         debited = shop.sql("SELECT item_id FROM paidonce.ledger WHERE kind = 'debit' AND account LIKE 'spender%'").split()
