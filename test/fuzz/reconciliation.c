@@ -11,6 +11,15 @@ static bool an_hour_ahead(void *user, const char *zone, int64_t local_s, int64_t
     return true;
 }
 
+/* Every other row that is sought is found, under its own id. */
+static bool find_some(void *user, struct arena *arena, struct export_list *list,
+                      struct error *err) {
+    (void)user, (void)arena, (void)err;
+    for (size_t i = 0; i < list->count; i += 2)
+        list->items[i].is_sought = false;
+    return true;
+}
+
 static void check_row(const struct export_list *list, const struct export_row *row) {
     const char *ids[] = {row->payment, row->id, row->reference, row->payout},
                *amounts[] = {row->amount, row->refunded, row->balance, row->fee};
@@ -44,7 +53,8 @@ static void fuzz(struct arena *arena, struct span input) {
     bool is_text = sheet_decode(&input, NULL, NULL, &err);
     for (size_t i = 0; is_text && i < sources.count; i++) {
         struct export_list list;
-        struct export_options options = {.source = &sources.items[i], .zone_offset = an_hour_ahead};
+        struct export_options options = {
+            .source = &sources.items[i], .zone_offset = an_hour_ahead, .find_payments = find_some};
         if (export_list_read(arena, input, options, &list, &err))
             for (size_t k = 0; k < list.count; k++)
                 check_row(&list, &list.items[k]);
