@@ -24,35 +24,42 @@ RETURNS TABLE (payment paidonce.payments, has_failed boolean) LANGUAGE sql STABL
     FROM paidonce.payments payment WHERE payment_id = p_payment_id AND scope = p_scope OFFSET 0
 $$;
 
--- The rows that speak of a payment as a whole.
+-- The rows that speak of a payment as a whole. Nearly all rows are such, and the expressions of a VALUES list would be
+-- set up anew for each.
 CREATE OR REPLACE FUNCTION paidonce.compare_payments(p_scope text, p_rows paidonce.export_row[])
 RETURNS TABLE (place integer, difference text, ours text) LANGUAGE sql STABLE AS $$
     SELECT r.place, d.difference, d.ours
     FROM unnest(p_rows) r
     LEFT JOIN LATERAL (SELECT (ours.payment).*, has_failed
                        FROM paidonce.compare_ours(p_scope, r.payment) ours) p ON true,
-    LATERAL (VALUES
-        ('paid', p.state IS DISTINCT FROM 'paid' AND p.has_failed IS NOT TRUE, 'missing_here', p.state),
-        ('paid', p.has_failed OR (p.reversed AND (r.refunded >= r.amount) IS NOT TRUE), 'state_differs',
-         'failed, or taken back'),
-        ('paid', p.currency <> r.currency OR
-         (p.amount <> r.amount AND NOT paidonce.amount_was_held(p_scope, r.payment, r.amount)), 'amount_differs',
-         concat_ws(' ', p.amount, p.currency)),
-        ('paid', p.reference <> r.reference, 'order_differs', 'for order ' || p.reference),
-        ('paid', p.state = 'paid' AND NOT p.reversed AND p.refunded < r.refunded AND
-         (p.currency = r.currency) IS NOT FALSE, 'refund_missing_here', p.refunded::text),
-        ('paid', p.state = 'paid' AND p.refunded > r.refunded, 'refund_missing_there', p.refunded::text),
-        -- Its webhook stated no time, and came late, in another month.
-        ('paid', p.paid_at IS NULL AND p.matched_at > r.at + interval '1 day' AND NOT p.reversed AND
-         paidonce.ledger_period(p.matched_at) <> paidonce.ledger_period(r.at) AND
-         (p.amount, p.currency, p.reference) = (coalesce(r.amount, p.amount), coalesce(r.currency, p.currency),
-                                                coalesce(r.reference, p.reference)), NULL, NULL),
+    LATERAL (
+        SELECT 'missing_here', p.state
+        WHERE r.fact = 'paid' AND p.state IS DISTINCT FROM 'paid' AND p.has_failed IS NOT TRUE
+        UNION ALL SELECT 'state_differs', 'failed, or taken back'
+        WHERE r.fact = 'paid' AND (p.has_failed OR (p.reversed AND (r.refunded >= r.amount) IS NOT TRUE))
+        UNION ALL SELECT 'amount_differs', concat_ws(' ', p.amount, p.currency)
+        WHERE r.fact = 'paid' AND (p.currency <> r.currency OR (
+            p.amount <> r.amount AND NOT paidonce.amount_was_held(p_scope, r.payment, r.amount)))
+        UNION ALL SELECT 'order_differs', 'for order ' || p.reference
+        WHERE r.fact = 'paid' AND p.reference <> r.reference
+        UNION ALL SELECT 'refund_missing_here', p.refunded::text
+        WHERE r.fact = 'paid' AND p.state = 'paid' AND NOT p.reversed AND p.refunded < r.refunded
+          AND (p.currency = r.currency) IS NOT FALSE
+        UNION ALL SELECT 'refund_missing_there', p.refunded::text
+        WHERE r.fact = 'paid' AND p.state = 'paid' AND p.refunded > r.refunded
+        UNION ALL SELECT NULL, NULL -- its webhook stated no time, and came late, in another month
+        WHERE r.fact = 'paid' AND p.paid_at IS NULL AND p.matched_at > r.at + interval '1 day' AND NOT p.reversed
+          AND paidonce.ledger_period(p.matched_at) <> paidonce.ledger_period(r.at)
+          AND (p.amount, p.currency, p.reference) = (coalesce(r.amount, p.amount), coalesce(r.currency, p.currency),
+                                                     coalesce(r.reference, p.reference))
         -- Webhooks report only what was collected, but an earlier file may have had the whole.
-        ('not_collected', p.state = 'paid' AND NOT p.reversed AND paidonce.event_origin(p.paid_event) = 'file',
-         'amount_differs', concat_ws(' ', p.amount, p.currency, 'paid')),
-        ('mentioned', p.state IS DISTINCT FROM 'paid', 'unmatched', p.state)
-    ) AS d (fact, differs, difference, ours)
-    WHERE r.fact IN ('paid', 'not_collected', 'mentioned') AND d.fact = r.fact AND d.differs
+        UNION ALL SELECT 'amount_differs', concat_ws(' ', p.amount, p.currency, 'paid')
+        WHERE r.fact = 'not_collected' AND p.state = 'paid' AND NOT p.reversed
+          AND paidonce.event_origin(p.paid_event) = 'file'
+        UNION ALL SELECT 'unmatched', p.state WHERE r.fact = 'mentioned' AND p.state IS DISTINCT FROM 'paid'
+        OFFSET 0
+    ) AS d (difference, ours)
+    WHERE r.fact IN ('paid', 'not_collected', 'mentioned')
 $$;
 
 -- Whether this much was held or authorised for a payment, of which another amount was then collected.
