@@ -3,7 +3,8 @@ from dataclasses import replace
 from statistics import median
 
 from bench import load, pool
-from bench.figures.checkout import MOST, checkouts
+from bench.checkout import checkouts
+from bench.figures.checkout import MOST
 from bench.stage import ROUNDS, ratio, rounds, say
 from senders import SECRETS
 from subscribers import MONTH, START, Bill, Life, State, Stripe
@@ -38,7 +39,7 @@ def measure(stage):
     pool.serve(saas).send_together([event for subscriber in range(SUBSCRIBERS) for event in period(subscriber, 0)])
     stage.settle()
     months = iter(range(1, ROUNDS + 2))
-    rates = rounds(renewals=lambda: renewals(saas, next(months)), checkouts=lambda: checkouts(plain).rate / 3)
+    rates = rounds(renewals=lambda: renewals(saas, next(months)), checkouts=lambda: checkouts(plain, MOST).rate / 3)
     say("renewals a second", round(median(rates["renewals"])))
     say("over checkouts a second", ratio(rates["renewals"], rates["checkouts"]))
     saas.cli("audit")
