@@ -2,6 +2,7 @@
 from dataclasses import dataclass
 
 import senders
+from rig import wait_until
 from woocommerce import SECRET, WooCommerce, flagged
 
 # What the shop says last, the payments, the refund in cents, and whether the two sides then disagree.
@@ -33,7 +34,8 @@ class Watched:
         return [(ForTheWatchdog(event), None, None, None) for event in events]
 
     def judge(self):
-        self.shop.send(self.woo.save("last", "pending"))  # or the shop may count as silent
+        last = self.woo.save("last", "pending")  # or the shop may count as silent
+        wait_until(lambda: self.shop.status(last) == 200, "the shop's last webhook")
         wrong = set(flagged(self.shop)) ^ self.disagreeing
         yield from (f"the watchdog is wrong about {order}" for order in wrong)
         if self.shop.net() != self.net:
