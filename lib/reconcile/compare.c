@@ -83,14 +83,14 @@ static const char *rows_json(const struct reconciliation *run, struct arena *are
     return json_finish(arena, array);
 }
 
-/* Whether a sale's money may be gone, though none of its payment's rows takes it back. */
-static bool may_be_gone(const struct export_row *chunk, size_t count,
-                        const struct export_row *sale) {
+/* Whether a sale's money may be gone, though none of its payment's rows takes it back. Those that
+ * do are sorted before the sale. */
+static bool may_be_gone(const struct export_row *chunk, const struct export_row *sale) {
     if (sale->fact != ROW_PAID || sale->rule->note == NULL)
         return false;
-    for (const struct export_row *row = chunk; row < chunk + count; row++)
-        if ((row->fact == ROW_REFUND || row->fact == ROW_CHARGEBACK) &&
-            text_equal(row->payment, sale->payment))
+    for (const struct export_row *row = sale;
+         row > chunk && text_equal(row[-1].payment, sale->payment); row--)
+        if (row[-1].fact == ROW_REFUND || row[-1].fact == ROW_CHARGEBACK)
             return false;
     return true;
 }
@@ -105,7 +105,7 @@ static bool compare_chunk(struct reconciliation *run, const struct export_row *c
     for (int i = 0; ok && i < rows_count(rows); i++) {
         const struct export_row *row = &chunk[rows_integer(rows, i, "place")];
         const char *kind = rows_text(rows, i, "difference");
-        if (text_equal(kind, "missing_here") && !run->is_history && may_be_gone(chunk, count, row))
+        if (text_equal(kind, "missing_here") && !run->is_history && may_be_gone(chunk, row))
             kind = "unmatched"; /* so that it fulfils nothing */
         bool is_due = run->apply && (kind == NULL || reconciliation_mends(kind));
         run->events += is_due;
